@@ -1,0 +1,53 @@
+"""Spiking neural networks on ordinary microcontrollers.
+
+Names load on first use, so that importing spikec, or asking it for help, loads no PyTorch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from spikec.commands.compiling import compile as compile
+    from spikec.commands.demonstration import demo as demo
+    from spikec.commands.environment import boards as boards
+    from spikec.commands.environment import doctor as doctor
+    from spikec.commands.environment import setup as setup
+    from spikec.commands.evaluating import eval as eval
+    from spikec.commands.inspecting import inspect as inspect
+    from spikec.commands.making import from_torch as from_torch
+    from spikec.commands.making import train as train
+    from spikec.commands.verifying import verify as verify
+    from spikec.compiler.errors import ModelError as ModelError
+    from spikec.datasets import DataError as DataError
+    from spikec.targets.errors import FitError as FitError
+    from spikec.targets.errors import ProjectError as ProjectError
+    from spikec.targets.errors import ToolError as ToolError
+
+_HOMES = {
+    "boards": "commands.environment",
+    "compile": "commands.compiling",
+    "demo": "commands.demonstration",
+    "doctor": "commands.environment",
+    "eval": "commands.evaluating",
+    "from_torch": "commands.making",
+    "inspect": "commands.inspecting",
+    "setup": "commands.environment",
+    "train": "commands.making",
+    "verify": "commands.verifying",
+    "DataError": "datasets",
+    "FitError": "targets.errors",
+    "ModelError": "compiler.errors",
+    "ProjectError": "targets.errors",
+    "ToolError": "targets.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'spikec' has no attribute {name!r}")
+    return getattr(import_module(f"spikec.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

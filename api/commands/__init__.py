@@ -1,0 +1,1 @@
+"""A Python function for each command. Each returns a report."""

@@ -1,0 +1,249 @@
+"""The graph IR: stateless connections and neuron populations, in discrete time.
+
+One set of nodes serves the float form and the integer form. The docstrings give the equations;
+docs/integer-semantics.md says how the integer form rounds and saturates them.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from enum import StrEnum
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+DECAY_BITS = 16
+DECAY_ONE = 1 << DECAY_BITS
+CROSS_BITS = 8
+STATE_MIN, STATE_MAX = -(1 << 15), (1 << 15) - 1
+SCORE_MIN, SCORE_MAX = -(1 << 31), (1 << 31) - 1
+
+
+class Signal(StrEnum):
+    """What an edge carries."""
+
+    VALUES = "values"
+    SPIKES = "spikes"
+    DRIVE = "drive"
+    SCORES = "scores"
+
+
+class Reset(StrEnum):
+    ZERO = "zero"
+    SUBTRACT = "subtract"
+    TRACE = "trace"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Node:
+    """`size` is the width of the node's output, which goes by the node's name."""
+
+    name: str
+    source: str
+    size: int
+
+    def parameters(self) -> Iterator[tuple[str, Any]]:
+        """The fields that say what the node computes, without those that it lacks."""
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if field.name not in ("name", "source") and value is not None:
+                yield field.name, value
+
+    def __str__(self) -> str:
+        shown = (
+            f"{key}={list(value.shape) if np.ndim(value) else value}"
+            for key, value in self.parameters()
+        )
+        return f"{self.name} = {type(self).__name__}({self.source}; {', '.join(shown)})"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ValueInput(Node):
+    """y = (x - center) * scale. Training saw x between `low` and `high`."""
+
+    center: Array
+    scale: Array
+    low: Array
+    high: Array
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SpikeInput(Node):
+    """A channel fires when x >= 0.5."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Decimate(Node):
+    """Makes one step of each `factor` samples: all levels, then all motions if there are any.
+
+    level = sum(x[n]) / 2**level_shift
+    motion = sum(|x[n] - x[n-1]|) / 2**motion_shift, over neighbours within the step
+
+    When a case ends within a step, the level counts the missing samples as the mean of the others.
+    """
+
+    factor: int
+    level_shift: int
+    motion_shift: int | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Connection(Node):
+    """Weighted sums, which drive neurons.
+
+    From spikes: drive = gain * sum + bias. From values: drive = (sum + bias) / 2**shift.
+    In the integer form no input can take a sum's magnitude past `bound`.
+    """
+
+    weights: Array
+    bias: Array | None = None
+    gain: int = 1
+    shift: int = 0
+    bound: int | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Dense(Connection):
+    """sum[j] = sum over i of x[i] * weights[i, j]"""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Spread(Connection):
+    """Gives each value E outputs of its own: sum[i * E + e] = x[i] * weights[i, e]"""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Neurons(Node):
+    """The one neuron family. A parameter is one number, or one a neuron.
+
+    I[t] = current_decay * I[t-1] + drive[t]     without a current_decay, I[t] = drive[t]
+    V[t] = decay * V[t-1] + I[t]                 I[t-1] if current_delayed
+    R[t] = trace_decay * R[t-1]                  0 unless the reset is TRACE
+    fires if V[t] - R[t] >= threshold            > unless inclusive
+
+    Firing at once sets V to 0 (ZERO), takes `reset_drop` from V (SUBTRACT) or adds it to R (TRACE).
+
+    With a `sleep_table` the population sleeps through steps without input once every V is under
+    threshold and every I is at most `sleep_current`. A row (a, b, c, x) of the table jumps over
+    slept steps: V = a * V + x * I, I = b * I, R = c * R. Rows are for 1 to `sleep_stride` - 1
+    steps, then for each multiple of the stride.
+    """
+
+    decay: Array
+    threshold: Array
+    inclusive: bool = True
+    current_decay: Array | None = None
+    current_delayed: bool = False
+    reset: Reset = Reset.ZERO
+    reset_drop: Array | None = None
+    trace_decay: Array | None = None
+    sleep_table: Array | None = None
+    sleep_stride: int | None = None
+    sleep_current: Array | None = None
+
+    @property
+    def states(self) -> tuple[str, ...]:
+        return (
+            "voltage",
+            *(["current"] if self.current_decay is not None else []),
+            *(["reset_trace"] if self.reset is Reset.TRACE else []),
+        )
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether all neurons share every parameter."""
+        each = (self.decay, self.threshold, self.current_decay, self.reset_drop, self.trace_decay)
+        return all(np.ndim(parameter) == 0 for parameter in each if parameter is not None)
+
+    @property
+    def longest_sleep(self) -> int:
+        """Where the sleep counter saturates; 0 for a population that never sleeps."""
+        if self.sleep_table is None or self.sleep_stride is None:
+            return 0
+        return (len(self.sleep_table) - self.sleep_stride + 1) * self.sleep_stride
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Readout(Node):
+    """Class scores, kept from the start of a case. A score of `unit` is one logit."""
+
+    unit: Array
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SpikeCount(Readout):
+    """scores[t] = scores[t-1] + spikes[t]"""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BinnedSum(Readout):
+    """scores[t] = scores[t-1] + spikes[t] @ weights[min(t // steps_per_bin, last bin)]"""
+
+    weights: Array
+    steps_per_bin: int
+    bound: int | None = None
+
+
+NODE_TYPES: tuple[type[Node], ...] = (
+    ValueInput,
+    SpikeInput,
+    Decimate,
+    Dense,
+    Spread,
+    Neurons,
+    SpikeCount,
+    BinnedSum,
+)
+SAMPLES = "samples"
+NodeType = TypeVar("NodeType", bound=Node)
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Nodes in the order of evaluation, from the edge `SAMPLES` to a readout."""
+
+    nodes: tuple[Node, ...]
+    integer: bool = False
+
+    def __getitem__(self, name: str) -> Node:
+        return next(node for node in self.nodes if node.name == name)
+
+    def of_type(self, kind: type[NodeType]) -> list[NodeType]:
+        return [node for node in self.nodes if isinstance(node, kind)]
+
+    @property
+    def input(self) -> Node:
+        return self.nodes[0]
+
+    @property
+    def readout(self) -> Readout:
+        return self.of_type(Readout)[-1]
+
+    @property
+    def samples_per_step(self) -> int:
+        return next((node.factor for node in self.of_type(Decimate)), 1)
+
+    def signal_into(self, node: Node) -> Signal:
+        return signal_from(self[node.source])
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.nodes))
+
+
+def signal_from(node: Node) -> Signal:
+    match node:
+        case ValueInput() | Decimate():
+            return Signal.VALUES
+        case SpikeInput() | Neurons():
+            return Signal.SPIKES
+        case Connection():
+            return Signal.DRIVE
+    return Signal.SCORES
+
+
+def collapsed(parameter: Array) -> Array:
+    """One number in place of a neuron parameter that is the same for all."""
+    first = np.asarray(parameter.flat[0])
+    return first if (parameter == first).all() else parameter

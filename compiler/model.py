@@ -1,0 +1,81 @@
+"""A model: both forms of its graph, and the names that go with them."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from spikec.compiler.check import check
+from spikec.compiler.errors import ModelError
+from spikec.compiler.ir import Array, Graph
+from spikec.compiler.quantise import quantise
+from spikec.compiler.sleep import add_sleep_tables
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """`rate` is in samples a second, and None when nobody has said."""
+
+    floats: Graph
+    integers: Graph
+    channels: tuple[str, ...]
+    classes: tuple[str, ...]
+    rate: float | None = None
+
+    def __post_init__(self) -> None:
+        forms = [
+            [(type(node), node.name, node.size) for node in check(graph).nodes]
+            for graph in (self.floats, self.integers)
+        ]
+        if forms[0] != forms[1]:
+            raise ModelError("the float and the integer graph have different nodes")
+        for kind, names, node in (
+            ("channel", self.channels, self.integers.input),
+            ("class", self.classes, self.integers.readout),
+        ):
+            if len(names) != node.size or not all(isinstance(name, str) for name in names):
+                raise ModelError(f"the model needs {node.size} {kind} names, and has {len(names)}")
+        check_rate(self.rate)
+
+    @cached_property
+    def hash(self) -> str:
+        """Identifies the integer graph, and so every bit that firmware computes."""
+        return graph_hash(self.integers)
+
+
+def check_rate(rate: float | None) -> None:
+    if rate is not None and not (math.isfinite(rate) and rate > 0):
+        raise ModelError(f"the sample rate must be a positive number of hertz, not {rate}")
+
+
+def graph_hash(graph: Graph) -> str:
+    digest = hashlib.sha256()
+    for node in graph.nodes:
+        digest.update(f"{type(node).__name__} {node.name} {node.source}\n".encode())
+        for key, value in sorted(node.parameters()):
+            digest.update(f"{key} {list(np.shape(value))}\n".encode())
+            if isinstance(value, str):
+                digest.update(value.encode())
+            else:
+                digest.update(np.asarray(value, "<f8").tobytes())
+    return digest.hexdigest()
+
+
+def build_model(
+    floats: Graph,
+    cases: Sequence[Array],
+    classes: Sequence[str] | None = None,
+    channels: Sequence[str] | None = None,
+    rate: float | None = None,
+) -> Model:
+    """Takes a float graph through every pass. `cases` calibrate the quantiser."""
+    integers = check(quantise(check(floats), cases))
+    integers = add_sleep_tables(integers)
+    if channels is None:
+        channels = [f"channel {number}" for number in range(floats.input.size)]
+    if classes is None:
+        classes = [str(number) for number in range(floats.readout.size)]
+    return Model(floats, integers, tuple(channels), tuple(classes), rate)

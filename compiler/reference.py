@@ -1,0 +1,197 @@
+"""The NumPy reference: the specification of what a graph computes, in either form.
+
+Cases run side by side, so every array here is cases x width.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from spikec.compiler import ir
+from spikec.compiler.arithmetic import FloatArithmetic, IntegerArithmetic
+from spikec.compiler.ir import CROSS_BITS, DECAY_BITS, Array, Graph, Reset, Signal
+
+UNKNOWN = -1
+_BATCH = 128
+
+# A node's state by name; "output" is what it hands on in this step.
+State = dict[str, Array]
+
+
+def _arithmetic(graph: Graph) -> FloatArithmetic:
+    return IntegerArithmetic() if graph.integer else FloatArithmetic()
+
+
+def read_samples(graph: Graph, case: Array) -> Array:
+    """A case in the training files' units, as the graph's input hands it on."""
+    if isinstance(graph.input, ir.ValueInput):
+        return _arithmetic(graph).read(case, graph.input)
+    return (case >= 0.5).astype(_arithmetic(graph).dtype)
+
+
+def _decimate(node: ir.Decimate, samples: Array, math: FloatArithmetic) -> Array:
+    starts = np.arange(0, len(samples), node.factor)
+    present = np.minimum(len(samples) - starts, node.factor)[:, None]
+    total = np.add.reduceat(samples, starts)
+    total = total + math.mean(total, present) * (node.factor - present)
+    level = math.shift(total, node.level_shift)
+    if node.motion_shift is None:
+        return level
+    differences = np.abs(np.diff(samples, axis=0, prepend=samples[:1]))
+    differences[starts] = 0
+    motion = math.shift(np.add.reduceat(differences, starts), node.motion_shift)
+    return np.hstack([level, math.saturate(motion)])
+
+
+class Simulation:
+    """A graph's state over a batch of cases, advanced a step at a time."""
+
+    def __init__(self, graph: Graph, cases: int) -> None:
+        self.graph, self.math = graph, _arithmetic(graph)
+        self.steps_done = 0
+        self.front = next(iter(graph.of_type(ir.Decimate)), graph.input)
+        self.states: dict[str, State] = {}
+        self._weights: dict[str, Array] = {}
+        for node in graph.nodes:
+            names = node.states if isinstance(node, ir.Neurons) else ()
+            state = {
+                key: np.zeros((cases, node.size), self.math.dtype) for key in ("output", *names)
+            }
+            if isinstance(node, ir.Neurons):
+                state["slept"] = np.zeros((cases, 1), np.int64)
+            if isinstance(node, ir.Dense | ir.BinnedSum):
+                self._weights[node.name] = node.weights.astype(np.float64)
+            self.states[node.name] = state
+
+    @property
+    def scores(self) -> Array:
+        return self.states[self.graph.readout.name]["output"]
+
+    def step(self, front_output: Array) -> None:
+        self.states[self.front.name]["output"] = front_output
+        for node in self.graph.nodes[self.graph.nodes.index(self.front) + 1 :]:
+            state, given = self.states[node.name], self.states[node.source]["output"]
+            match node:
+                case ir.Connection():
+                    state["output"] = self._connect(node, given)
+                case ir.Neurons():
+                    self._sleep_or_update(node, state, given)
+                case ir.SpikeCount():
+                    state["output"] = self.math.saturate_score(state["output"] + given)
+                case ir.BinnedSum():
+                    now = min(self.steps_done // node.steps_per_bin, len(node.weights) - 1)
+                    sums = self.math.weighted_sums(given, self._weights[node.name][now])
+                    state["output"] = self.math.saturate_score(state["output"] + sums)
+        self.steps_done += 1
+
+    def _connect(self, node: ir.Connection, given: Array) -> Array:
+        if isinstance(node, ir.Spread):
+            sums = (given[:, :, None] * node.weights).reshape(len(given), -1)
+        else:
+            sums = self.math.weighted_sums(given, self._weights[node.name])
+        bias = 0 if node.bias is None else node.bias
+        if self.graph.signal_into(node) is Signal.SPIKES:
+            return np.asarray(node.gain * sums + bias)
+        return self.math.shift(sums + bias, node.shift)
+
+    def _sleep_or_update(self, node: ir.Neurons, state: State, drive: Array) -> None:
+        if not node.longest_sleep:
+            state.update(self._updated(node, state, drive))
+            return
+        calm = (state["voltage"] < node.threshold).all(axis=1, keepdims=True)
+        if "current" in state:
+            calm &= (state["current"] <= node.sleep_current).all(axis=1, keepdims=True)
+        spikes_in = self.states[self.graph[node.source].source]["output"]
+        asleep = ~spikes_in.any(axis=1, keepdims=True) & (calm | (state["slept"] > 0))
+        awake = self._updated(node, self._woken(node, state), drive)
+        for key in node.states:
+            state[key] = np.where(asleep, state[key], awake[key])
+        state["output"] = awake["output"] & ~asleep
+        state["slept"] = np.where(asleep, np.minimum(state["slept"] + 1, node.longest_sleep), 0)
+
+    def _woken(self, node: ir.Neurons, state: State) -> State:
+        """The state after the slept steps: a jump over whole strides, then one over the rest."""
+        assert node.sleep_table is not None and node.sleep_stride is not None
+        math, state = self.math, dict(state)
+        strides, rest = np.divmod(state["slept"], node.sleep_stride)
+        for gap, row in ((strides, node.sleep_stride - 2 + strides), (rest, rest - 1)):
+            if not gap.any():
+                continue
+            alpha, beta, gamma, cross = np.moveaxis(node.sleep_table[row], -1, 0)
+            factors = {"voltage": alpha, "current": beta, "reset_trace": gamma}
+            new = {key: math.multiply(state[key], factors[key], DECAY_BITS) for key in node.states}
+            if "current" in state:
+                carried = math.multiply(state["current"], cross, CROSS_BITS)
+                new["voltage"] = math.saturate(new["voltage"] + carried)
+            state.update({key: np.where(gap > 0, new[key], state[key]) for key in new})
+        return state
+
+    def _updated(self, node: ir.Neurons, old: State, drive: Array) -> State:
+        math, new = self.math, State()
+        if node.current_decay is not None:
+            kept = math.multiply(old["current"], node.current_decay, DECAY_BITS)
+            new["current"] = math.saturate(kept + drive)
+            drive = old["current"] if node.current_delayed else new["current"]
+        voltage = math.saturate(math.multiply(old["voltage"], node.decay, DECAY_BITS) + drive)
+        level = voltage
+        if node.trace_decay is not None:
+            new["reset_trace"] = math.multiply(old["reset_trace"], node.trace_decay, DECAY_BITS)
+            level = voltage - new["reset_trace"]
+        fired = level >= node.threshold if node.inclusive else level > node.threshold
+        match node.reset:
+            case Reset.ZERO:
+                voltage = np.where(fired, 0, voltage)
+            case Reset.SUBTRACT:
+                voltage = voltage - fired * node.reset_drop
+            case Reset.TRACE:
+                new["reset_trace"] = math.saturate(new["reset_trace"] + fired * node.reset_drop)
+        return {**new, "voltage": voltage, "output": fired}
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A batch just after a step. Rows `running` of the simulation are the cases `cases`."""
+
+    simulation: Simulation
+    running: Array
+    cases: Array
+
+
+def simulate(graph: Graph, inputs: Sequence[Array]) -> Iterator[Moment]:
+    """Runs cases that `read_samples` has read, in batches of like length."""
+    decimation = graph.of_type(ir.Decimate)
+    order = np.argsort([len(samples) for samples in inputs], kind="stable")
+    for start in range(0, len(order), _BATCH):
+        batch = order[start : start + _BATCH]
+        simulation = Simulation(graph, len(batch))
+        steps = [inputs[case] for case in batch]
+        if decimation:
+            steps = [_decimate(decimation[0], samples, simulation.math) for samples in steps]
+        lengths = np.array([len(case) for case in steps])
+        firsts, joined = np.cumsum(lengths) - lengths, np.concatenate(steps)
+        for step in range(lengths.max()):
+            # A case that has ended repeats its last step; nobody looks at its row again.
+            simulation.step(joined[firsts + np.minimum(step, lengths - 1)])
+            running = np.flatnonzero(step < lengths)
+            yield Moment(simulation, running, batch[running])
+
+
+def final_scores(graph: Graph, cases: Sequence[Array]) -> Array:
+    """Cases x classes, for cases in the training files' units."""
+    scores = np.zeros((len(cases), graph.readout.size), _arithmetic(graph).dtype)
+    for moment in simulate(graph, [read_samples(graph, case) for case in cases]):
+        scores[moment.cases] = moment.simulation.scores[moment.running]
+    return scores
+
+
+def decide(scores: Array) -> Array:
+    """The first class with the highest score; UNKNOWN while all scores are equal."""
+    return np.where(scores.max(axis=1) > scores.min(axis=1), scores.argmax(axis=1), UNKNOWN)
+
+
+def confidence(scores: Array, unit: int) -> Array:
+    """0 to 99, for integer scores: 0 for a tie, 50 when the best class leads by one logit."""
+    runner_up, best = np.sort(scores, axis=1)[:, -2:].T
+    lead = np.minimum(best - runner_up, 1 << 24)
+    return np.asarray(100 * lead // (lead + unit))

@@ -1,0 +1,78 @@
+"""The one in-memory form of a data set."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Case = NDArray[np.float32]
+
+
+class DataError(ValueError):
+    """Data that cannot be used. The message names the file, the place and the cause."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Cases of samples x channels, which may differ in length, with a label each or none."""
+
+    origin: str
+    cases: Sequence[Case]
+    labels: Sequence[str] | None = None
+
+    @property
+    def channels(self) -> int:
+        return int(self.cases[0].shape[1])
+
+    def required_labels(self) -> Sequence[str]:
+        if self.labels is None:
+            raise DataError(f"{self.origin}: the cases have no labels; give each its class")
+        return self.labels
+
+    def classes(self) -> tuple[str, ...]:
+        """The distinct labels as first written: numbers by value, then names alphabetically."""
+        spellings: dict[tuple[float, str], str] = {}
+        for label in self.required_labels():
+            spellings.setdefault(label_key(label), label)
+        return tuple(spellings[key] for key in sorted(spellings))
+
+    def class_indices(self, classes: Sequence[str]) -> NDArray[np.int64]:
+        """Each case's place in `classes`, or len(classes) for a label that is not among them."""
+        places = {label_key(name): place for place, name in enumerate(classes)}
+        places_of_labels = (
+            places.get(label_key(label), len(classes)) for label in self.required_labels()
+        )
+        return np.fromiter(places_of_labels, np.int64)
+
+
+def label_key(label: str) -> tuple[float, str]:
+    """What makes two labels the same: `Walk` is `walk`, and `1.0` is `1`."""
+    text = label.strip().casefold()
+    try:
+        number = float(text)
+    except ValueError:
+        return math.inf, text
+    # Beyond 2**53 a float cannot tell neighbouring identifiers apart.
+    return (number, "") if abs(number) < 2**53 else (math.inf, text)
+
+
+def checked_case(values: NDArray[np.generic], place: str) -> Case:
+    """The values as a device would get them, refused unless all are finite."""
+    with np.errstate(over="ignore"):
+        case = values.astype(np.float32)
+    finite = np.isfinite(case)
+    if not finite.all():
+        sample, channel = np.argwhere(~finite)[0]
+        raise DataError(
+            f"{place}, sample {sample + 1}, channel {channel + 1}: the value is "
+            f"{values[sample, channel]}, not a finite 32-bit number; fill it in or drop the case"
+        )
+    return case
+
+
+def without_padding(values: NDArray[np.generic]) -> NDArray[np.generic]:
+    """Drops final samples that are NaN in every channel: arrays hold unequal lengths so."""
+    present = np.flatnonzero(~np.isnan(values).all(axis=1))
+    return values[: present[-1] + 1] if len(present) else values

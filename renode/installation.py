@@ -1,0 +1,58 @@
+"""Finding Renode, and installing conda-forge's build of it without conda."""
+
+import asyncio
+import platform
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+
+from spikec.targets.errors import ToolError
+from spikec.targets.tools import Tool, home, on_path
+
+VERSION = "1.16.1"
+
+
+def _prefix() -> Path:
+    return home() / f"renode-{VERSION}"
+
+
+def _locate() -> Path | None:
+    ours = _prefix() / "bin" / "renode" if (_prefix() / "installed").exists() else None
+    return on_path("renode") or ours
+
+
+RENODE = Tool("Renode", _locate, (), "install Renode from renode.io and put `renode` on PATH")
+
+
+def launcher_environment(launcher: Path) -> dict[str, str]:
+    """What the launcher needs beyond the user's environment."""
+    environment = {"DOTNET_CLI_TELEMETRY_OPTOUT": "true", "DOTNET_LTTNG": "0"}
+    prefix = launcher.resolve().parent.parent
+    if (prefix / "libexec" / "renode-cli").is_dir():
+        environment |= {"CONDA_PREFIX": str(prefix), "DOTNET_ROOT": str(prefix / "lib" / "dotnet")}
+    return environment
+
+
+def install_renode() -> None:
+    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        raise ToolError(f"Renode is missing; {RENODE.elsewhere}")
+    home().mkdir(parents=True, exist_ok=True)
+    with FileLock(home() / "renode.lock"):
+        try:
+            asyncio.run(_install())
+        except Exception as error:  # rattler's errors share no base class
+            cause = " ".join(str(error).split())
+            raise ToolError(f"cannot install Renode ({cause}); {RENODE.elsewhere}") from error
+        (_prefix() / "installed").touch()
+
+
+async def _install() -> None:
+    import rattler
+
+    packages = await rattler.solve(
+        ["conda-forge"],
+        [f"renode-cli=={VERSION}"],
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(packages, _prefix(), show_progress=sys.stderr.isatty())

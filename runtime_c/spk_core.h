@@ -1,0 +1,74 @@
+/* What differs between processors: which kernels run, and how constants are read. */
+#ifndef SPK_CORE_H
+#define SPK_CORE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Kernels take their shapes as constants. Inlining is what specialises them, even at -Os. */
+#if defined(__GNUC__)
+#define SPK_INLINE static inline __attribute__((always_inline))
+#define SPK_NOINLINE static __attribute__((noinline))
+#define SPK_ALIGNED __attribute__((aligned(4)))
+#else
+#define SPK_INLINE static inline
+#define SPK_NOINLINE static
+#define SPK_ALIGNED
+#endif
+
+/* The assembly needs registers that unoptimised builds hold back. SPK_PLAIN also selects the
+ * plain twins. Either way the results are the same, bit for bit. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__) && !defined(SPK_PLAIN)
+#define SPK_TUNED 1
+#else
+#define SPK_TUNED 0
+#endif
+
+#if SPK_TUNED && defined(__ARM_FEATURE_DSP) && defined(__thumb2__) && !defined(__ARMEB__)
+#define SPK_DSP 1
+#else
+#define SPK_DSP 0
+#endif
+
+#if SPK_TUNED && defined(__AVR_HAVE_MUL__) && defined(__AVR_HAVE_LPMX__)
+#define SPK_AVR 1
+#else
+#define SPK_AVR 0
+#endif
+
+#if defined(__AVR__)
+#include <avr/pgmspace.h>
+#define SPK_FLASH PROGMEM
+#define SPK_READ(type, avr_reader, address) ((type)avr_reader(address))
+#else
+#define SPK_FLASH SPK_ALIGNED
+#define SPK_READ(type, avr_reader, address) (*(address))
+#endif
+
+SPK_INLINE uint8_t spk_flash_u8(const uint8_t *address) {
+    return SPK_READ(uint8_t, pgm_read_byte, address);
+}
+
+SPK_INLINE int8_t spk_flash_i8(const int8_t *address) {
+    return SPK_READ(int8_t, pgm_read_byte, address);
+}
+
+SPK_INLINE uint16_t spk_flash_u16(const uint16_t *address) {
+    return SPK_READ(uint16_t, pgm_read_word, address);
+}
+
+SPK_INLINE int16_t spk_flash_i16(const int16_t *address) {
+    return SPK_READ(int16_t, pgm_read_word, address);
+}
+
+SPK_INLINE int32_t spk_flash_i32(const int32_t *address) {
+    return SPK_READ(int32_t, pgm_read_dword, address);
+}
+
+SPK_INLINE float spk_flash_float(const float *address) {
+    return SPK_READ(float, pgm_read_float, address);
+}
+
+#endif

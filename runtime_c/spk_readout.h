@@ -1,0 +1,92 @@
+/* Readouts: from spikes to class scores, and from scores to a decision. */
+#ifndef SPK_READOUT_H
+#define SPK_READOUT_H
+
+#include "spk_fixed.h"
+#include "spk_synapses.h"
+
+SPK_INLINE void spk_count_spikes(int32_t *scores, const spk_spikes *spikes) {
+    for (const uint8_t *at = spikes->first; at != spikes->end; at += spk_index_size(spikes)) {
+        int32_t *score = scores + spk_spike_at(spikes, at);
+        *score = spk_add_score(*score, 1);
+    }
+}
+
+/* `synapses` holds the first bin's weights; the other bins' follow. */
+typedef struct {
+    spk_synapses synapses;
+    unsigned classes;
+    unsigned bins;
+    unsigned steps_per_bin;
+    uint8_t *bin;
+    uint16_t *steps_in_bin;
+} spk_bins;
+
+SPK_INLINE void spk_score_tile(int32_t *scores, const spk_synapses *synapses, unsigned first,
+                               unsigned count, const spk_spikes *spikes) {
+    spk_tile_sums sums;
+    spk_sum_tile(&sums, synapses, first, count, spikes);
+    const int16_t *narrow = sums.narrow;
+    const int32_t *wide = sums.wide;
+    int32_t *score = scores + first;
+    const int32_t *const end = score + count;
+    do {
+        *score = spk_add_score(*score, synapses->narrow ? *narrow++ : *wide++);
+    } while (++score != end);
+}
+
+/* Adds the spikes' weights in the current bin to the scores. The last bin never ends. */
+SPK_INLINE void spk_score_bins(int32_t *scores, const spk_bins *bins, const spk_spikes *spikes) {
+    const unsigned bin = *bins->bin, rest = bins->classes % SPK_TILE, whole = bins->classes - rest;
+    if (bin + 1 < bins->bins && ++*bins->steps_in_bin == bins->steps_per_bin) {
+        *bins->bin = (uint8_t)(bin + 1);
+        *bins->steps_in_bin = 0;
+    }
+    if (spk_silent(spikes)) {
+        return;
+    }
+    spk_synapses synapses = bins->synapses;
+    synapses.weights += (size_t)bin * synapses.inputs * spk_padded(bins->classes);
+    for (unsigned first = 0; first != whole; first += SPK_TILE) {
+        spk_score_tile(scores, &synapses, first, SPK_TILE, spikes);
+    }
+    if (rest != 0) {
+        spk_score_tile(scores, &synapses, whole, rest, spikes);
+    }
+}
+
+/* The first class with the highest score, or -1 while all scores are equal. */
+SPK_INLINE int spk_best_class(const int32_t *scores, unsigned classes) {
+    unsigned best = 0;
+    bool all_equal = true;
+    for (unsigned other = 1; other < classes; other++) {
+        if (scores[other] != scores[best]) {
+            all_equal = false;
+            best = scores[other] > scores[best] ? other : best;
+        }
+    }
+    return all_equal ? -1 : (int)best;
+}
+
+/* 0 to 99: 0 for a tie, 50 when the best class leads by `unit`, the score of one logit. */
+SPK_INLINE uint8_t spk_confidence(const int32_t *scores, unsigned classes, uint32_t unit) {
+    int32_t best = scores[0], runner_up = -INT32_C(2147483647) - 1;
+    for (unsigned other = 1; other < classes; other++) {
+        const int32_t lower = scores[other] < best ? scores[other] : best;
+        runner_up = lower > runner_up ? lower : runner_up;
+        best = scores[other] > best ? scores[other] : best;
+    }
+    uint32_t lead = (uint32_t)best - (uint32_t)runner_up;
+    lead = lead < UINT32_C(0x1000000) ? lead : UINT32_C(0x1000000);
+    return (uint8_t)(100 * lead / (lead + unit));
+}
+
+/* The text at `place` among `count` texts in flash that each end in a zero; past them, the next. */
+SPK_INLINE const char *spk_text_at(const char *texts, unsigned count, int place) {
+    for (unsigned skip = (unsigned)place < count ? (unsigned)place : count; skip > 0; texts++) {
+        skip -= spk_flash_u8((const uint8_t *)texts) == 0;
+    }
+    return texts;
+}
+
+#endif

@@ -1,0 +1,1 @@
+"""Boards, PlatformIO projects, devices and the comparison with the reference."""

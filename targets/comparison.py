@@ -1,0 +1,101 @@
+"""Comparing a device with the integer reference, step by step."""
+
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from spikec.compiler.ir import Array, Graph
+from spikec.compiler.reference import confidence, decide, simulate
+from spikec.compiler.trace import first_difference, trace_words
+from spikec.targets.errors import ToolError
+from spikec.targets.link import Link, Outcome
+from spikec.targets.stimuli import Stimulus
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """The first value that differs. Cases and steps count from 1, neurons from 0."""
+
+    case: str
+    step: int
+    layer: str
+    neuron: int | None
+    what: str
+    device: int
+    reference: int
+
+    def __str__(self) -> str:
+        neuron = "" if self.neuron is None else f", neuron {self.neuron}"
+        return (
+            f"{self.case}, step {self.step}, layer {self.layer}{neuron}: the {self.what} is "
+            f"{self.device} on the device and {self.reference} in the reference"
+        )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`outcomes` has one a stimulus; `mismatches` counts the stimuli on which anything differed."""
+
+    outcomes: list[Outcome]
+    mismatches: int
+    first_mismatch: Mismatch | None
+
+
+def compare(
+    link: Link, graph: Graph, stimuli: Sequence[Stimulus], progress: Callable[[int, int], None]
+) -> Comparison:
+    outcomes, differing = [], []
+    for stimulus, expected in zip(stimuli, _expectations(graph, stimuli), strict=True):
+        link.begin()
+        link.feed(stimulus.command, stimulus.encoded)
+        outcome = link.finish()
+        if (outcome.digest, outcome.decision, outcome.confidence) != expected:
+            differing.append(stimulus)
+        outcomes.append(outcome)
+        progress(len(outcomes), len(stimuli))
+    first = _replay(link, graph, differing[0]) if differing else None
+    return Comparison(outcomes, len(differing), first)
+
+
+def _answers(graph: Graph, scores: Array) -> tuple[list[int], list[int]]:
+    return decide(scores).tolist(), confidence(scores, int(graph.readout.unit)).tolist()
+
+
+def _expectations(graph: Graph, stimuli: Sequence[Stimulus]) -> Iterator[tuple[int, int, int]]:
+    """The digest, decision and confidence of each stimulus."""
+    digests = [0] * len(stimuli)
+    scores = np.zeros((len(stimuli), graph.readout.size), np.int64)
+    for moment in simulate(graph, [stimulus.inputs for stimulus in stimuli]):
+        words = trace_words(moment.simulation)
+        for row, case in zip(moment.running, moment.cases, strict=True):
+            digests[case] = zlib.crc32(words[row].tobytes(), digests[case])
+        scores[moment.cases] = moment.simulation.scores[moment.running]
+    return zip(digests, *_answers(graph, scores), strict=True)
+
+
+def _replay(link: Link, graph: Graph, stimulus: Stimulus) -> Mismatch:
+    """Runs a stimulus again a step at a time, and fetches the state where the digests part."""
+    link.begin()
+    digest, factor = 0, graph.samples_per_step
+    for step, moment in enumerate(simulate(graph, [stimulus.inputs]), 1):
+        samples = stimulus.encoded[(step - 1) * factor : step * factor]
+        found = link.feed(stimulus.command, samples)
+        if len(samples) < factor:
+            found = link.finish().digest
+        wanted = trace_words(moment.simulation)[0]
+        digest = zlib.crc32(wanted.tobytes(), digest)
+        if found != digest and (cause := first_difference(graph, link.trace(), wanted)):
+            values = cause.device, cause.reference
+            return Mismatch(stimulus.title, step, cause.layer, cause.neuron, cause.what, *values)
+    outcome = link.finish()
+    (decision,), (certainty,) = _answers(graph, moment.simulation.scores)
+    for what, *pair in (
+        ("class", outcome.decision, decision),
+        ("confidence", outcome.confidence, certainty),
+        ("digest", outcome.digest, digest),
+    ):
+        if pair[0] != pair[1]:
+            return Mismatch(stimulus.title, step, graph.readout.name, None, what, *pair)
+    raise ToolError(f"{stimulus.title} differed once but not when replayed; the device is unstable")

@@ -1,0 +1,97 @@
+"""How much flash and RAM a built model takes, read from what the compiler made."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+from elftools.elf.relocation import RelocationSection
+from elftools.elf.sections import Symbol, SymbolTableSection
+
+_RECOGNISING = ("init", "reset", "step", "step_events", "finish", "class", "confidence")
+# The compiler's helpers (division, memset) come without stack data; none pushes more than this.
+_HELPER_STACK_BYTES = 24
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What the calls from integer sample to decision need, with the helpers that they call."""
+
+    flash_bytes: int
+    state_bytes: int
+    stack_bytes: int
+
+
+def _symbols(elf: ELFFile) -> list[Symbol]:
+    table = elf.get_section_by_name(".symtab")
+    assert isinstance(table, SymbolTableSection)
+    return list(table.iter_symbols())
+
+
+class _ModelObject:
+    """The model's object file, in which each function and constant has a section of its own."""
+
+    def __init__(self, path: Path) -> None:
+        usage = (line.split("\t") for line in path.with_suffix(".su").read_text().splitlines())
+        frames = {place.rpartition(":")[2]: int(size) for place, size, _ in usage}
+        self.sizes: dict[str, int] = {}
+        self.frames: dict[str, int] = {}
+        self.uses: dict[str, set[str]] = {}
+        with path.open("rb") as stream:
+            elf = ELFFile(stream)
+            sections, symbols = list(elf.iter_sections()), _symbols(elf)
+            names = {index: section.name for index, section in enumerate(sections)}
+            for section in sections:
+                self.sizes[section.name] = section["sh_size"]
+                if section.name.startswith(".text."):
+                    # GCC numbers its specialised copies of a function, but not in the stack data.
+                    function = section.name.removeprefix(".text.")
+                    unnumbered = re.sub(r"\.\d+", "", function)
+                    self.frames[section.name] = frames.get(function, frames.get(unnumbered, 0))
+                if isinstance(section, RelocationSection):
+                    used = (symbols[entry["r_info_sym"]] for entry in section.iter_relocations())
+                    self.uses[names[section["sh_info"]]] = {
+                        names.get(symbol["st_shndx"], symbol.name) for symbol in used
+                    }
+
+    def reachable(self, roots: Iterable[str]) -> set[str]:
+        """Sections, and the names of helpers from outside the object."""
+        found, waiting = set(), list(roots)
+        while waiting:
+            if (section := waiting.pop()) not in found:
+                found.add(section)
+                waiting += self.uses.get(section, ())
+        return found
+
+    def stack(self, section: str) -> int:
+        if section not in self.sizes:
+            return _HELPER_STACK_BYTES
+        callees = self.uses.get(section, set()) - {section}
+        return self.frames.get(section, 0) + max(map(self.stack, callees), default=0)
+
+
+def measure(firmware: Path, name: str) -> Footprint:
+    """`firmware` is the test firmware where it was built, with its objects beside it."""
+    model = _ModelObject(next(firmware.parent.glob(f"lib*/{name}/{name}.*o")))
+    with firmware.open("rb") as stream:
+        symbol_sizes = {symbol.name: symbol["st_size"] for symbol in _symbols(ELFFile(stream))}
+    entries = [entry for call in _RECOGNISING if (entry := f".text.{name}_{call}") in model.sizes]
+    sizes = symbol_sizes | model.sizes
+    return Footprint(
+        flash_bytes=sum(sizes.get(part, 0) for part in model.reachable(entries)),
+        state_bytes=symbol_sizes["model_state"],
+        stack_bytes=max(map(model.stack, entries)),
+    )
+
+
+def image_size(firmware: Path) -> tuple[int, int]:
+    """A whole firmware's bytes of flash, and of RAM without the stack."""
+    with firmware.open("rb") as stream:
+        headers = [section.header for section in ELFFile(stream).iter_sections()]
+    loaded = [header for header in headers if header.sh_flags & SH_FLAGS.SHF_ALLOC]
+    return (
+        sum(header.sh_size for header in loaded if header.sh_type != "SHT_NOBITS"),
+        sum(header.sh_size for header in loaded if header.sh_flags & SH_FLAGS.SHF_WRITE),
+    )

@@ -1,0 +1,123 @@
+"""What verification sends to a device: the user's cases, and generated stress input."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from spikec.compiler import ir
+from spikec.compiler.ir import STATE_MAX, STATE_MIN, Array, Graph
+from spikec.compiler.reference import read_samples
+from spikec.targets.link import Command
+
+_STRESS_STEPS = 24
+_SILENT_STEPS = 64
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    """`inputs` is what the graph's input must make of `encoded`, a sample each."""
+
+    title: str
+    inputs: Array
+    command: Command
+    encoded: Sequence[bytes]
+
+
+def _rows(samples: Array, dtype: str) -> list[bytes]:
+    return [sample.tobytes() for sample in samples.astype(dtype)]
+
+
+def _events(graph: Graph, indices: Array) -> bytes:
+    width = "u1" if graph.input.size <= 256 else "<u2"
+    return len(indices).to_bytes(2, "little") + indices.astype(width).tobytes()
+
+
+def _from_inputs(graph: Graph, title: str, inputs: Array) -> Stimulus:
+    """Through the call that an application would use: `_step`, or for spikes `_step_events`."""
+    if isinstance(graph.input, ir.SpikeInput):
+        events = [_events(graph, np.flatnonzero(sample)) for sample in inputs]
+        return Stimulus(title, inputs, Command.EVENTS, events)
+    return Stimulus(title, inputs, Command.INPUTS, _rows(inputs, "<i2"))
+
+
+def data_stimuli(graph: Graph, cases: Sequence[Array]) -> list[Stimulus]:
+    return [
+        _from_inputs(graph, f"case {number}", read_samples(graph, case))
+        for number, case in enumerate(cases, 1)
+    ]
+
+
+def stress_stimuli(graph: Graph, frame_capacity: int) -> list[Stimulus]:
+    """The same for a given graph every time."""
+    random = np.random.default_rng(0)
+    stimuli = [
+        _from_inputs(graph, f"stress ({title})", inputs.astype(np.int64))
+        for title, inputs in _stress_inputs(graph, random)
+    ]
+    if isinstance(graph.input, ir.SpikeInput):
+        stimuli += _odd_spikes(graph, random)
+    if 4 * graph.input.size <= frame_capacity:
+        floats = _odd_floats(graph, random)
+        encoded = _rows(floats, "<f4")
+        stimuli.append(
+            Stimulus("stress (floats)", read_samples(graph, floats), Command.FLOATS, encoded)
+        )
+    return stimuli
+
+
+def _shape(graph: Graph, steps: int = _STRESS_STEPS) -> tuple[int, int]:
+    return steps * graph.samples_per_step, graph.input.size
+
+
+def _plausible(graph: Graph, random: np.random.Generator) -> Array:
+    """Noise in the training range, in the training files' units, held for a step at a time."""
+    node, shape = graph.input, (_STRESS_STEPS, graph.input.size)
+    if not isinstance(node, ir.ValueInput):
+        return (random.random(shape) < 0.2).astype(np.float64)
+    return (node.low + (node.high - node.low) * random.random(shape)).repeat(
+        graph.samples_per_step, 0
+    )
+
+
+def _stress_inputs(graph: Graph, random: np.random.Generator) -> Iterator[tuple[str, Array]]:
+    shape = _shape(graph)
+    low, high = (0, 1) if isinstance(graph.input, ir.SpikeInput) else (STATE_MIN, STATE_MAX)
+    extremes = np.array([low, high])
+    noise = random.integers(low, high, shape, endpoint=True)
+    plausible = read_samples(graph, _plausible(graph, random))
+    yield "highest", np.full(shape, high)
+    yield "lowest", np.full(shape, low)
+    yield "alternating extremes", extremes[np.indices(shape)[0] % 2]
+    yield "mixed extremes", random.choice(extremes, (4, shape[1])).repeat(shape[0] // 4, axis=0)
+    yield "noise", noise
+    yield "noise in range, ending within a step", plausible[:-1]
+    yield "one sample", noise[:1]
+    # Short gaps wake a layer through the table's rows; the long one saturates its counter.
+    longest = max((node.longest_sleep for node in graph.of_type(ir.Neurons)), default=0)
+    bursts = [plausible]
+    for gap in (1, 3, 7, 18, 45, longest + _SILENT_STEPS):
+        bursts += [
+            np.zeros(_shape(graph, gap)),
+            random.permutation(plausible)[: _shape(graph, 3)[0]],
+        ]
+    yield "long silence", np.concatenate(bursts)
+
+
+def _odd_spikes(graph: Graph, random: np.random.Generator) -> list[Stimulus]:
+    channels = graph.input.size
+    beyond = min(channels + 8, 256 if channels <= 256 else 1 << 16)
+    lists = random.integers(0, beyond, (_STRESS_STEPS, (channels + 1) // 2))
+    inputs = np.array([np.bincount(indices, minlength=beyond)[:channels] > 0 for indices in lists])
+    events = [_events(graph, indices) for indices in lists]
+    flags = _rows(inputs * random.integers(1, 256, inputs.shape), "u1")
+    return [
+        Stimulus("stress (unordered, repeated and foreign events)", inputs, Command.EVENTS, events),
+        Stimulus("stress (flags)", inputs, Command.INPUTS, flags),
+    ]
+
+
+def _odd_floats(graph: Graph, random: np.random.Generator) -> Array:
+    floats = _plausible(graph, random)
+    odd = random.choice([np.nan, np.inf, -np.inf, 3e38, -3e38, 0.0, 0.5], floats.shape)
+    return np.where(random.random(floats.shape) < 0.2, odd, floats).astype(np.float32)

@@ -1,0 +1,116 @@
+"""From a trained network to the float form of the IR."""
+
+import numpy as np
+from torch import Tensor
+
+from spikec.compiler import ir
+from spikec.compiler.ir import Array, Graph, Node, Reset
+from spikec.training.layers import (
+    BinnedReadout,
+    CountReadout,
+    CubaEncoder,
+    Sampler,
+    SrmClassifier,
+    SrmLayer,
+)
+
+
+def to_graph(network: SrmClassifier) -> Graph:
+    nodes = _sampler(network.sampler)
+    nodes += _encoder(network.encoder, nodes[-1], network.sampler)
+    for number, layer in enumerate(network.layers, 1):
+        assert isinstance(layer, SrmLayer)
+        nodes += lower_srm(layer, f"layer{number}", nodes[-1].name)
+    return Graph((*nodes, _readout(network.readout, nodes[-1])))
+
+
+def _array(tensor: Tensor) -> Array:
+    return tensor.detach().cpu().double().numpy().copy()
+
+
+def _sampler(sampler: Sampler) -> list[Node]:
+    values = ir.ValueInput(
+        name="input",
+        source=ir.SAMPLES,
+        size=len(sampler.center),
+        center=_array(sampler.center),
+        scale=1 / _array(sampler.spread),
+        low=_array(sampler.low),
+        high=_array(sampler.high),
+    )
+    if sampler.factor == 1:
+        return [values]
+    decimate = ir.Decimate(
+        name="sampler",
+        source=values.name,
+        size=sampler.size,
+        factor=sampler.factor,
+        level_shift=(sampler.factor - 1).bit_length(),
+        motion_shift=int(sampler.motion_shift) if sampler.motion else None,
+    )
+    return [values, decimate]
+
+
+def _encoder(encoder: CubaEncoder, source: Node, sampler: Sampler) -> list[Node]:
+    weights = _array(encoder.gain)
+    if isinstance(source, ir.Decimate):
+        # The device shifts where the sampler divides; the weights make up the difference.
+        weights[: len(sampler.center)] *= 2**source.level_shift / source.factor
+    connection = (ir.Dense if encoder.mix else ir.Spread)(
+        name="encoder_weights",
+        source=source.name,
+        size=encoder.size,
+        weights=weights,
+        bias=_array(encoder.bias),
+    )
+    neurons = ir.Neurons(
+        name="encoder",
+        source=connection.name,
+        size=encoder.size,
+        decay=ir.collapsed(_array(encoder.decay)),
+        threshold=np.array(1.0),
+        inclusive=False,
+    )
+    return [connection, neurons]
+
+
+def lower_srm(layer: SrmLayer, name: str, source: str) -> list[Node]:
+    """Moves equation 9's filters from the synapses to the neurons.
+
+    The equation resets by 1 on the step after a spike, which is 1 / gamma at once. When gamma
+    is alpha the reset decays as the voltage does, and needs no state of its own.
+    """
+    alpha, beta, gamma = layer.decays
+    connection = ir.Dense(
+        name=f"{name}_weights",
+        source=source,
+        size=layer.size,
+        weights=_array(layer.weight) * layer.current_gain,
+    )
+    neurons = ir.Neurons(
+        name=name,
+        source=connection.name,
+        size=layer.size,
+        decay=np.array(alpha),
+        threshold=np.array(1.0),
+        current_decay=np.array(beta),
+        current_delayed=True,
+        reset=Reset.SUBTRACT if gamma == alpha else Reset.TRACE,
+        reset_drop=np.array(1 / gamma),
+        trace_decay=None if gamma == alpha else np.array(gamma),
+    )
+    return [connection, neurons]
+
+
+def _readout(readout: CountReadout | BinnedReadout, source: Node) -> Node:
+    unit = np.array(1 / readout.gain)
+    if isinstance(readout, CountReadout):
+        return ir.SpikeCount(name="readout", source=source.name, size=source.size, unit=unit)
+    return ir.BinnedSum(
+        name="readout",
+        source=source.name,
+        size=readout.weight.shape[-1],
+        unit=unit,
+        weights=_array(readout.weight),
+        steps_per_bin=readout.steps_per_bin,
+    )
