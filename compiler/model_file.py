@@ -6,6 +6,7 @@ A node's attributes hold its float parameters, and its integer ones under `integ
 import json
 import re
 import typing
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from spikec.compiler import ir
 from spikec.compiler.errors import ModelError
 from spikec.compiler.files import write_atomically
 from spikec.compiler.ir import Graph, Node, Reset
-from spikec.compiler.model import Model
+from spikec.compiler.model import Model, graph_hash
 from spikec.compiler.onnx_bodies import Body, body_of
 
 FORMAT_VERSION = 1
@@ -47,7 +48,7 @@ def serialise(model: Model) -> bytes:
         states = {f"{node.name}.{state}": width for state, width in body.states.items()}
         inputs += [_floats(state, 1, width) for state, width in states.items()]
         outputs += [_floats(f"{state}_next", 1, width) for state, width in states.items()]
-        attributes = {key: _stored(value) for key, value in node.parameters()}
+        attributes: dict[str, Any] = {key: _stored(value) for key, value in node.parameters()}
         attributes |= {_INTEGER + key: _stored(value) for key, value in integer_node.parameters()}
         edges = [node.source, *states], [node.name, *(f"{state}_next" for state in states)]
         call = helper.make_node(type(node).__name__, *edges, node.name, domain=DOMAIN, **attributes)
@@ -64,12 +65,19 @@ def serialise(model: Model) -> bytes:
     description = {
         "format_version": FORMAT_VERSION,
         "hash": model.hash,
+        "checksum": _checksum(model),
         "channels": model.channels,
         "classes": model.classes,
         "rate": model.rate,
     }
     helper.set_model_props(proto, {DOMAIN: json.dumps(description)})
     return bytes(proto.SerializeToString(deterministic=True))
+
+
+def _checksum(model: Model) -> int:
+    """Covers all that the loader reads and the hash leaves out."""
+    rest = [graph_hash(model.floats), model.channels, model.classes, model.rate]
+    return zlib.crc32(json.dumps(rest).encode())
 
 
 def _floats(name: str, rows: int | str, columns: int) -> onnx.ValueInfoProto:
@@ -136,8 +144,10 @@ def _parse(contents: bytes) -> Model:
         tuple(description["classes"]),
         description["rate"],
     )
-    if model.hash != description["hash"]:
-        raise ModelError("damaged: its integers do not match their hash; train or copy it again")
+    if (model.hash, _checksum(model)) != (description["hash"], description["checksum"]):
+        raise ModelError("damaged: it does not match its checksum; copy or train it again")
+    if len(proto.functions) < len(model.floats.nodes):
+        raise ModelError("truncated: its last operators are missing; copy or train it again")
     return model
 
 

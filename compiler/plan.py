@@ -59,8 +59,8 @@ class Stage:
         return isinstance(summed, ir.Connection | ir.BinnedSum) and fits_16_bits(summed)
 
     @property
-    def pairs_neurons(self) -> bool:
-        """Whether the SIMD kernel covers this layer's options."""
+    def is_simple(self) -> bool:
+        """Whether the tuned kernels cover this layer's options."""
         if self.kind != "layer" or self.feed is None or not isinstance(self.node, ir.Neurons):
             return False
         plain_neurons = self.node.is_uniform and self.node.reset is not Reset.TRACE

@@ -118,10 +118,10 @@ def _from_values(
 
 
 def _decay(decay: Array) -> Array:
-    """Takes a multiple of 1/256, which halves an 8-bit core's work, if it leaks within 1%."""
+    """Takes a multiple of 1/256, which halves an 8-bit core's work, if it leaks within 2%."""
     exact = decay * DECAY_ONE
     coarse = np.rint(exact / 256) * 256
-    close = np.abs(coarse - exact) <= 0.01 * (DECAY_ONE - exact)
+    close = np.abs(coarse - exact) <= 0.02 * (DECAY_ONE - exact)
     return ir.collapsed(_rounded(np.maximum(np.where(close, coarse, exact), 1)))
 
 

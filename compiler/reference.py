@@ -139,13 +139,14 @@ class Simulation:
             new["reset_trace"] = math.multiply(old["reset_trace"], node.trace_decay, DECAY_BITS)
             level = voltage - new["reset_trace"]
         fired = level >= node.threshold if node.inclusive else level > node.threshold
+        drop = 0 if node.reset_drop is None else fired * node.reset_drop
         match node.reset:
             case Reset.ZERO:
                 voltage = np.where(fired, 0, voltage)
             case Reset.SUBTRACT:
-                voltage = voltage - fired * node.reset_drop
+                voltage = voltage - drop
             case Reset.TRACE:
-                new["reset_trace"] = math.saturate(new["reset_trace"] + fired * node.reset_drop)
+                new["reset_trace"] = math.saturate(new["reset_trace"] + drop)
         return {**new, "voltage": voltage, "output": fired}
 
 

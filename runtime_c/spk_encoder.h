@@ -77,10 +77,12 @@ SPK_INLINE void spk_step_mixer(const spk_mixer *mixer, const spk_neurons *neuron
             spk_update(neurons, cell + states, neuron + 1, spk_drive_of(sums.b >> shift), fired);
         }
         if (whole || neuron + 2 < size) {
-            spk_update(neurons, cell + 2 * states, neuron + 2, spk_drive_of(sums.c >> shift), fired);
+            spk_update(neurons, cell + 2 * states, neuron + 2, spk_drive_of(sums.c >> shift),
+                       fired);
         }
         if (whole || neuron + 3 < size) {
-            spk_update(neurons, cell + 3 * states, neuron + 3, spk_drive_of(sums.d >> shift), fired);
+            spk_update(neurons, cell + 3 * states, neuron + 3, spk_drive_of(sums.d >> shift),
+                       fired);
         }
         bias += 4;
         cell += 4 * states;

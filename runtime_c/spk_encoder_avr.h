@@ -3,42 +3,33 @@
 #define SPK_ENCODER_AVR_H
 
 // clang-format off
-/* A signed product leaves its sign in the carry, which SBC spreads over a byte. */
-#define SPK_AVR_MIX(sum, value)                                                                    \
-    "lpm %[weight], Z+\n"                                                                          \
-    "mulsu %[weight], %A[" #value "]\n"                                                            \
-    "sbc %[sign], %[sign]\n"                                                                       \
-    "add %A[" #sum "], r0\n"                                                                       \
-    "adc %B[" #sum "], r1\n"                                                                       \
-    "adc %C[" #sum "], %[sign]\n"                                                                  \
-    "adc %D[" #sum "], %[sign]\n"                                                                  \
-    "muls %[weight], %B[" #value "]\n"                                                             \
-    "sbc %[sign], %[sign]\n"                                                                       \
-    "add %B[" #sum "], r0\n"                                                                       \
-    "adc %C[" #sum "], r1\n"                                                                       \
-    "adc %D[" #sum "], %[sign]\n"
+/* Adds the next weight times the value in `low` and `high`. A signed product leaves its sign in
+ * the carry, which SBC spreads over r23. */
+#define SPK_AVR_MIX(sum, low, high)                                                                \
+    "lpm r22, Z+\n"                                                                                \
+    "mulsu r22, " low "\n sbc r23, r23\n"                                                          \
+    "add %A[" #sum "], r0\n adc %B[" #sum "], r1\n adc %C[" #sum "], r23\n adc %D[" #sum "], r23\n"\
+    "muls r22, " high "\n sbc r23, r23\n"                                                          \
+    "add %B[" #sum "], r0\n adc %C[" #sum "], r1\n adc %D[" #sum "], r23\n"
 
-SPK_INLINE void spk_mix_pair_avr(int32_t *sum, const spk_mix_weight **weights, int16_t x,
-                                 int16_t y) {
-    uint8_t weight, sign;
-    __asm__(SPK_AVR_MIX(sum, x)
-            SPK_AVR_MIX(sum, y)
-            "eor r1, r1"
-            : [sum] "+&r"(*sum), "+&z"(*weights), [weight] "=&a"(weight), [sign] "=&r"(sign)
-            : [x] "a"(x), [y] "a"(y));
-}
-// clang-format on
+#define SPK_AVR_MIX_PAIR(sum) SPK_AVR_MIX(sum, "r18", "r19") SPK_AVR_MIX(sum, "r20", "r21")
 
 SPK_INLINE void spk_mix_quad(spk_quad *sums, const spk_mix_weight **weights, const int16_t *values,
                              unsigned pairs) {
-    const int16_t *const end = values + 2 * pairs;
-    do {
-        const int16_t x = *values++, y = *values++;
-        spk_mix_pair_avr(&sums->a, weights, x, y);
-        spk_mix_pair_avr(&sums->b, weights, x, y);
-        spk_mix_pair_avr(&sums->c, weights, x, y);
-        spk_mix_pair_avr(&sums->d, weights, x, y);
-    } while (values != end);
+    register int32_t a __asm__("r2") = sums->a;
+    register int32_t b __asm__("r6") = sums->b;
+    register int32_t c __asm__("r10") = sums->c;
+    register int32_t d __asm__("r14") = sums->d;
+    __asm__("1: ld r18, X+\n ld r19, X+\n ld r20, X+\n ld r21, X+\n"
+            SPK_AVR_MIX_PAIR(a) SPK_AVR_MIX_PAIR(b) SPK_AVR_MIX_PAIR(c) SPK_AVR_MIX_PAIR(d)
+            "sbiw %[pairs], 1\n breq 2f\n rjmp 1b\n"
+            "2: eor r1, r1"
+            : [a] "+r"(a), [b] "+r"(b), [c] "+r"(c), [d] "+r"(d), "+z"(*weights), "+x"(values),
+              [pairs] "+w"(pairs)
+            :
+            : "r18", "r19", "r20", "r21", "r22", "r23", "memory");
+    sums->a = a, sums->b = b, sums->c = c, sums->d = d;
 }
+// clang-format on
 
 #endif

@@ -63,7 +63,11 @@ SPK_INLINE int16_t spk_decay(int16_t state, int32_t decay) {
         return product;
     }
 #endif
-    return (int16_t)(state * decay >> 16);
+    if (decay == SPK_DECAY_ONE) {
+        return state;
+    }
+    /* Sixteen bits by sixteen is much the cheaper multiply on small cores. */
+    return (int16_t)((int32_t)state * (int32_t)(uint16_t)decay >> 16);
 #endif
 }
 

@@ -1,6 +1,5 @@
-/* The twin of spk_update_tile_plain for the Cortex-M4's DSP instructions: two neurons a word,
- * without a branch. It takes `paired` neurons, which share their parameters and have no bias and
- * no reset trace. Neurons that pad a tile have no weights, and so never fire. */
+/* The twin of spk_step_tile_plain for the Cortex-M4's DSP instructions: two neurons a word,
+ * without a branch. It takes `simple` neurons; those that pad a tile never fire. */
 #ifndef SPK_LAYER_DSP_H
 #define SPK_LAYER_DSP_H
 
@@ -73,16 +72,10 @@ SPK_INLINE void spk_update_quad_dsp(const spk_neurons *neurons, int16_t **cell,
 // clang-format on
 
 SPK_INLINE void spk_step_tile_dsp(const spk_synapses *synapses, const spk_neurons *neurons,
-                                  unsigned first, unsigned count, const spk_spikes *input,
+                                  unsigned first, unsigned width, const spk_spikes *input,
                                   spk_spikes *fired) {
-    const unsigned width = spk_padded(count);
-    spk_tile_sums sums;
-    uint32_t *pairs = sums.pairs;
-    if (spk_silent(input)) {
-        pairs[0] = pairs[1] = pairs[2] = pairs[3] = pairs[4] = pairs[5] = pairs[6] = pairs[7] = 0;
-    } else {
-        spk_sum_rows_tuned(&sums, spk_tile_rows(synapses, first), width, input);
-    }
+    uint32_t pairs[SPK_TILE / 2];
+    spk_sum_pairs_dsp(pairs, spk_tile_rows(synapses, first), width, input);
     int16_t *cell = neurons->cells + first * spk_states(neurons);
     uint32_t mask = 0;
     spk_update_quad_dsp(neurons, &cell, pairs, synapses->gain, &mask);
@@ -101,6 +94,23 @@ SPK_INLINE void spk_step_tile_dsp(const spk_synapses *synapses, const spk_neuron
         const unsigned neuron = first + width - 1 - 2 * (from_top % 16) - from_top / 16;
         mask ^= UINT32_C(0x80000000) >> from_top;
         spk_fire(neurons, spk_cell(neurons, neuron), neuron, fired);
+    }
+}
+
+SPK_INLINE bool spk_can_step_tuned(const spk_synapses *synapses, const spk_neurons *neurons,
+                                   const spk_spikes *input) {
+    (void)synapses, (void)input;
+    return neurons->simple;
+}
+
+SPK_INLINE void spk_step_layer_tuned(const spk_synapses *synapses, const spk_neurons *neurons,
+                                     const spk_spikes *input, spk_spikes *fired) {
+    const unsigned size = spk_padded(neurons->size), rest = size % SPK_TILE;
+    for (unsigned first = 0; first != size - rest; first += SPK_TILE) {
+        spk_step_tile_dsp(synapses, neurons, first, SPK_TILE, input, fired);
+    }
+    if (rest != 0) {
+        spk_step_tile_dsp(synapses, neurons, size - rest, rest, input, fired);
     }
 }
 

@@ -18,8 +18,8 @@ typedef struct {
     unsigned size;
     /* Each neuron's voltage, current and reset trace, as far as it has them, side by side. */
     int16_t *cells;
-    /* Two neurons share a word instead, for the SIMD kernel: voltage, voltage, current, current. */
-    bool paired;
+    /* Shared parameters, 16-bit sums, no bias and no reset trace: what the tuned layers cover. */
+    bool simple;
     spk_current current;
     spk_reset reset;
     spk_parameter decay, threshold, current_decay, reset_drop, trace_decay;
@@ -45,7 +45,7 @@ SPK_INLINE spk_neurons spk_population(int16_t *cells, unsigned size) {
     spk_neurons neurons;
     neurons.size = size;
     neurons.cells = cells;
-    neurons.paired = false;
+    neurons.simple = false;
     neurons.current = SPK_NO_CURRENT;
     neurons.reset = SPK_RESET_ZERO;
     neurons.decay = neurons.threshold = neurons.current_decay = spk_for_all(1);
@@ -57,9 +57,14 @@ SPK_INLINE unsigned spk_states(const spk_neurons *neurons) {
     return 1u + (neurons->current != SPK_NO_CURRENT) + (neurons->reset == SPK_RESET_TRACE);
 }
 
+/* For SIMD, two neurons interleave their cells: voltage, voltage, current, current. */
+SPK_INLINE bool spk_paired(const spk_neurons *neurons) {
+    return SPK_DSP && neurons->simple && neurons->current != SPK_NO_CURRENT;
+}
+
 /* A neuron's cell, which starts with its voltage. */
 SPK_INLINE int16_t *spk_cell(const spk_neurons *neurons, unsigned neuron) {
-    if (neurons->paired && neurons->current != SPK_NO_CURRENT) {
+    if (spk_paired(neurons)) {
         return neurons->cells + neuron + (neuron & ~1u);
     }
     return neurons->cells + neuron * spk_states(neurons);
@@ -67,7 +72,7 @@ SPK_INLINE int16_t *spk_cell(const spk_neurons *neurons, unsigned neuron) {
 
 /* A cell's state: 0 is the voltage, then come the current and the reset trace. */
 SPK_INLINE int16_t *spk_state(const spk_neurons *neurons, int16_t *cell, unsigned state) {
-    return cell + state * (neurons->paired ? 2u : 1u);
+    return cell + state * (spk_paired(neurons) ? 2u : 1u);
 }
 
 SPK_INLINE int16_t *spk_reset_trace(const spk_neurons *neurons, int16_t *cell) {
@@ -102,7 +107,8 @@ SPK_INLINE spk_drive spk_drive_of(int32_t base) {
 }
 
 SPK_INLINE int16_t spk_charge(int16_t state, int32_t decay, spk_drive drive) {
-    return spk_saturate(spk_add_gained(spk_decay(state, decay) + drive.base, drive.sum, drive.gain));
+    return spk_saturate(
+        spk_add_gained(spk_decay(state, decay) + drive.base, drive.sum, drive.gain));
 }
 
 /* One step of one neuron. */

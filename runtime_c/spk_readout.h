@@ -24,15 +24,15 @@ typedef struct {
 
 SPK_INLINE void spk_score_tile(int32_t *scores, const spk_synapses *synapses, unsigned first,
                                unsigned count, const spk_spikes *spikes) {
-    spk_tile_sums sums;
-    spk_sum_tile(&sums, synapses, first, count, spikes);
-    const int16_t *narrow = sums.narrow;
-    const int32_t *wide = sums.wide;
+    int16_t narrow[SPK_TILE];
+    int32_t wide[SPK_TILE];
+    spk_sum_tile(narrow, wide, synapses, first, count, spikes);
     int32_t *score = scores + first;
-    const int32_t *const end = score + count;
+    unsigned lane = 0;
     do {
-        *score = spk_add_score(*score, synapses->narrow ? *narrow++ : *wide++);
-    } while (++score != end);
+        *score = spk_add_score(*score, synapses->narrow ? narrow[lane] : wide[lane]);
+        score++;
+    } while (++lane != count);
 }
 
 /* Adds the spikes' weights in the current bin to the scores. The last bin never ends. */

@@ -18,12 +18,6 @@ typedef struct {
     const int32_t *bias; /* in flash, or NULL */
 } spk_synapses;
 
-typedef union {
-    int32_t wide[SPK_TILE];
-    int16_t narrow[SPK_TILE];
-    uint32_t pairs[SPK_TILE / 2];
-} spk_tile_sums;
-
 /* `count` rounded up to a multiple of four. */
 SPK_INLINE unsigned spk_padded(unsigned count) {
     return (count + 3u) & ~3u;
@@ -40,42 +34,42 @@ SPK_INLINE const uint8_t *spk_tile_rows(const spk_synapses *synapses, unsigned f
 #include "spk_synapses_avr.h"
 #endif
 
-SPK_INLINE void spk_sum_rows_plain(spk_tile_sums *sums, bool narrow, const uint8_t *rows,
+/* Writes `width` sums to `narrow`, or if that is NULL to `wide`. */
+SPK_INLINE void spk_sum_rows_plain(int16_t *narrow, int32_t *wide, const uint8_t *rows,
                                    unsigned width, const spk_spikes *spikes) {
     const int32_t offset = INT32_C(-128) * spk_spike_count(spikes);
     for (unsigned lane = 0; lane < width; lane += 4, rows += 4) {
         int32_t sum0 = offset, sum1 = offset, sum2 = offset, sum3 = offset;
-        const uint8_t *at = spikes->first;
-        do {
+        for (const uint8_t *at = spikes->first; at != spikes->end; at += spk_index_size(spikes)) {
             const uint8_t *row = rows + (size_t)spk_spike_at(spikes, at) * width;
             sum0 += spk_flash_u8(row);
             sum2 += spk_flash_u8(row + 1);
             sum1 += spk_flash_u8(row + 2);
             sum3 += spk_flash_u8(row + 3);
-            at += spk_index_size(spikes);
-        } while (at != spikes->end);
-        if (narrow) {
-            int16_t *sum = sums->narrow + lane;
-            sum[0] = (int16_t)sum0, sum[1] = (int16_t)sum1;
-            sum[2] = (int16_t)sum2, sum[3] = (int16_t)sum3;
+        }
+        if (narrow != NULL) {
+            narrow[lane] = (int16_t)sum0, narrow[lane + 1] = (int16_t)sum1;
+            narrow[lane + 2] = (int16_t)sum2, narrow[lane + 3] = (int16_t)sum3;
         } else {
-            int32_t *sum = sums->wide + lane;
-            sum[0] = sum0, sum[1] = sum1, sum[2] = sum2, sum[3] = sum3;
+            wide[lane] = sum0, wide[lane + 1] = sum1, wide[lane + 2] = sum2, wide[lane + 3] = sum3;
         }
     }
 }
 
-/* Sums the rows of at least one spike for `count` outputs from `first`, the start of a tile. */
-SPK_INLINE void spk_sum_tile(spk_tile_sums *sums, const spk_synapses *synapses, unsigned first,
-                             unsigned count, const spk_spikes *spikes) {
+/* Sums the spikes' rows for `count` outputs from `first`, the start of a tile, into whichever
+ * array the synapses call for. The compiler drops the other. */
+SPK_INLINE void spk_sum_tile(int16_t *narrow, int32_t *wide, const spk_synapses *synapses,
+                             unsigned first, unsigned count, const spk_spikes *spikes) {
     const uint8_t *rows = spk_tile_rows(synapses, first);
-#if SPK_DSP || SPK_AVR
-    if (synapses->narrow) {
-        spk_sum_rows_tuned(sums, rows, spk_padded(count), spikes);
+    if (!synapses->narrow) {
+        spk_sum_rows_plain(NULL, wide, rows, spk_padded(count), spikes);
         return;
     }
+#if SPK_DSP || SPK_AVR
+    spk_sum_rows_tuned(narrow, rows, spk_padded(count), spikes);
+#else
+    spk_sum_rows_plain(narrow, NULL, rows, spk_padded(count), spikes);
 #endif
-    spk_sum_rows_plain(sums, synapses->narrow, rows, spk_padded(count), spikes);
 }
 
 #endif

@@ -4,61 +4,66 @@
 #define SPK_SYNAPSES_AVR_H
 
 // clang-format off
-/* `lanes` lists the sums' low registers in the order of a row's bytes; `in_order` by output. */
-#define SPK_AVR_SUM(lanes, in_order, high_byte)                                                    \
-    __asm__ volatile(".irp low, " lanes "\n"                                                       \
-                     "movw \\low, r30\n"                                                           \
-                     ".endr\n"                                                                     \
-                     "1: movw r30, %[rows]\n"                                                      \
-                     "ld r0, X+\n"                                                                 \
-                     "mul r0, %[width]\n"                                                          \
-                     "add r30, r0\n"                                                               \
-                     "adc r31, r1\n"                                                               \
-                     high_byte                                                                     \
-                     "eor r1, r1\n"                                                                \
-                     ".irp low, " lanes "\n"                                                       \
-                     "lpm r0, Z+\n"                                                                \
-                     "add \\low, r0\n"                                                             \
-                     "adc \\low + 1, r1\n"                                                         \
-                     ".endr\n"                                                                     \
-                     "cp r26, %A[end]\n"                                                           \
-                     "cpc r27, %B[end]\n"                                                          \
-                     "brne 1b\n"                                                                   \
-                     "movw r30, %[sums]\n"                                                         \
-                     ".irp low, " in_order "\n"                                                    \
-                     "st Z+, \\low\n"                                                              \
-                     "st Z+, \\low + 1\n"                                                          \
-                     ".endr\n"                                                                     \
-                     : "+x"(at), "+z"(offset)                                                      \
-                     : [rows] "r"(rows), [end] "r"(end), [sums] "r"(sums), [width] "r"(width)      \
-                     : "r2", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "r12",        \
-                       "r13", "r14", "r15", "r16", "r17", "memory")
+/* The preprocessor repeats code here, not the assembler: GCC sizes its jumps by counting lines.
+ * Each calls `each` with a sum's low register; sums are in the order of their outputs. */
+#define SPK_AVR_FOUR(each) each(2) each(4) each(6) each(8)
+#define SPK_AVR_EIGHT(each) SPK_AVR_FOUR(each) each(10) each(12) each(14) each(16)
+#define SPK_AVR_FOUR_AS_STORED(each) each(2) each(6) each(4) each(8)
+#define SPK_AVR_EIGHT_AS_STORED(each) SPK_AVR_FOUR_AS_STORED(each) each(10) each(14) each(12) each(16)
 
-#define SPK_AVR_SUM_LANES(lanes, in_order)                                                         \
-    if (wide) {                                                                                    \
-        SPK_AVR_SUM(lanes, in_order, "ld r0, X+\n mul r0, %[width]\n add r31, r0\n");              \
-    } else {                                                                                       \
-        SPK_AVR_SUM(lanes, in_order, "");                                                          \
-    }
+#define SPK_AVR_START_SUM(sum) "movw " #sum ", r30\n"
+#define SPK_AVR_ADD_WEIGHT(sum) "lpm r0, Z+\n add " #sum ", r0\n adc " #sum " + 1, r1\n"
+#define SPK_AVR_STORE_SUM(sum) "st Z+, " #sum "\n st Z+, " #sum " + 1\n"
+
+/* Sums the rows of the spikes from X to r20, then points Z at r22. r24 is a row's width. */
+#define SPK_AVR_SUM(lanes)                                                                         \
+    lanes(SPK_AVR_START_SUM)                                                                       \
+    "rjmp 2f\n"                                                                                    \
+    "1: movw r30, r18\n"                                                                           \
+    "ld r0, X+\n mul r0, r24\n add r30, r0\n adc r31, r1\n"                                        \
+    ".if %[wide]\n ld r0, X+\n mul r0, r24\n add r31, r0\n .endif\n"                               \
+    "eor r1, r1\n"                                                                                 \
+    lanes##_AS_STORED(SPK_AVR_ADD_WEIGHT)                                                          \
+    "2: cp r26, r20\n cpc r27, r21\n brne 1b\n"                                                    \
+    "movw r30, r22\n"
+
+#define SPK_AVR_SUM_REGISTERS(destination)                                                         \
+    const uint8_t *at = spikes->first;                                                             \
+    uint16_t offset = (uint16_t)(0u - spk_spike_count(spikes) * 128u);                             \
+    register const uint8_t *r18 __asm__("r18") = rows;                                             \
+    register const uint8_t *r20 __asm__("r20") = spikes->end;                                      \
+    register int16_t *r22 __asm__("r22") = destination;                                            \
+    register uint8_t r24 __asm__("r24") = (uint8_t)width
+
+#define SPK_AVR_SUM_OUTPUTS "+x"(at), "+z"(offset), "+r"(r18), "+r"(r20), "+r"(r22), "+r"(r24)
+#define SPK_AVR_SUM_CLOBBERS                                                                       \
+    "r2", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",      \
+    "r16", "r17", "r25", "memory"
+
+#define SPK_AVR_SUM_AND_STORE(lanes, is_wide)                                                      \
+    SPK_AVR_SUM_REGISTERS(sums);                                                                   \
+    __asm__ volatile(SPK_AVR_SUM(lanes) lanes(SPK_AVR_STORE_SUM)                                   \
+                     : SPK_AVR_SUM_OUTPUTS : [wide] "n"(is_wide) : SPK_AVR_SUM_CLOBBERS)
 // clang-format on
 
-SPK_INLINE void spk_sum_lanes_avr(int16_t *sums, const uint8_t *rows, uint8_t width, bool eight,
+SPK_INLINE void spk_sum_lanes_avr(int16_t *sums, const uint8_t *rows, unsigned width, bool eight,
                                   const spk_spikes *spikes) {
-    const uint8_t *at = spikes->first, *end = spikes->end;
-    const bool wide = spikes->wide;
-    uint16_t offset = (uint16_t)(0u - spk_spike_count(spikes) * 128u);
-    if (eight) {
-        SPK_AVR_SUM_LANES("2, 6, 4, 8, 10, 14, 12, 16", "2, 4, 6, 8, 10, 12, 14, 16")
+    if (eight && spikes->wide) {
+        SPK_AVR_SUM_AND_STORE(SPK_AVR_EIGHT, 1);
+    } else if (eight) {
+        SPK_AVR_SUM_AND_STORE(SPK_AVR_EIGHT, 0);
+    } else if (spikes->wide) {
+        SPK_AVR_SUM_AND_STORE(SPK_AVR_FOUR, 1);
     } else {
-        SPK_AVR_SUM_LANES("2, 6, 4, 8", "2, 4, 6, 8")
+        SPK_AVR_SUM_AND_STORE(SPK_AVR_FOUR, 0);
     }
 }
 
-SPK_INLINE void spk_sum_rows_tuned(spk_tile_sums *sums, const uint8_t *rows, unsigned width,
+SPK_INLINE void spk_sum_rows_tuned(int16_t *sums, const uint8_t *rows, unsigned width,
                                    const spk_spikes *spikes) {
-    spk_sum_lanes_avr(sums->narrow, rows, (uint8_t)width, width >= 8, spikes);
+    spk_sum_lanes_avr(sums, rows, width, width >= 8, spikes);
     if (width > 8) {
-        spk_sum_lanes_avr(sums->narrow + 8, rows + 8, (uint8_t)width, width == 16, spikes);
+        spk_sum_lanes_avr(sums + 8, rows + 8, width, width == 16, spikes);
     }
 }
 

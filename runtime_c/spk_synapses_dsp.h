@@ -58,13 +58,15 @@
     }
 // clang-format on
 
-SPK_INLINE void spk_sum_rows_tuned(spk_tile_sums *sums, const uint8_t *rows, unsigned width,
-                                   const spk_spikes *spikes) {
+/* Writes width / 2 words of two sums each. */
+SPK_INLINE void spk_sum_pairs_dsp(uint32_t *pair, const uint8_t *rows, unsigned width,
+                                  const spk_spikes *spikes) {
     const uint8_t *at = spikes->first;
     uint32_t s0, s1, s2, s3, s4, s5, s6, row, word;
     uint32_t s7 = (uint16_t)(spk_spike_count(spikes) * -128) * UINT32_C(0x10001);
-    uint32_t *pair = sums->pairs;
-    if (width == 4) {
+    if (spk_silent(spikes)) {
+        s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = 0;
+    } else if (width == 4) {
         SPK_DSP_SUM_QUADS(1)
     } else if (width == 8) {
         SPK_DSP_SUM_QUADS(2)
@@ -83,6 +85,13 @@ SPK_INLINE void spk_sum_rows_tuned(spk_tile_sums *sums, const uint8_t *rows, uns
         *pair++ = s4, *pair++ = s5;
     }
     pair[0] = s6, pair[1] = s7;
+}
+
+SPK_INLINE void spk_sum_rows_tuned(int16_t *sums, const uint8_t *rows, unsigned width,
+                                   const spk_spikes *spikes) {
+    uint32_t pairs[SPK_TILE / 2];
+    spk_sum_pairs_dsp(pairs, rows, width, spikes);
+    memcpy(sums, pairs, width * sizeof *sums);
 }
 
 #endif

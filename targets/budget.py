@@ -2,6 +2,7 @@
 
 import re
 
+from spikec.compiler.ir import SpikeInput
 from spikec.compiler.plan import Plan
 from spikec.targets.board_table import BOARDS, Board
 from spikec.targets.errors import FitError
@@ -19,22 +20,21 @@ def require_plan_fits(plan: Plan, board: Board) -> None:
     _require_fit(board, plan.constant_bytes, plan.state_bytes, "at least ")
 
 
-def require_room_for_firmware(plan: Plan, board: Board, channels: int) -> None:
+def require_room_for_firmware(plan: Plan, board: Board) -> None:
     """For sizing a network before there is anything to build: a generous estimate of the rest."""
-    ram = plan.state_bytes + _FIRMWARE_RAM_BYTES + _caller_stack(channels) + 2 * channels
+    ram = plan.state_bytes + _FIRMWARE_RAM_BYTES + _caller_stack(plan)
     _require_fit(board, plan.constant_bytes + _FIRMWARE_FLASH_BYTES, ram, "about ")
 
 
-def _caller_stack(channels: int) -> int:
-    # A sample is on the stack twice: as floats, and as the inputs that they become.
-    return _CALLER_STACK_BYTES + 6 * channels
-
-
-def require_image_fits(
-    image: tuple[int, int], model: Footprint, board: Board, channels: int
-) -> None:
+def require_image_fits(image: tuple[int, int], model: Footprint, plan: Plan, board: Board) -> None:
     """`image` is a whole firmware's flash and static RAM."""
-    _require_fit(board, image[0], image[1] + model.stack_bytes + _caller_stack(channels), "")
+    _require_fit(board, image[0], image[1] + model.stack_bytes + _caller_stack(plan), "")
+
+
+def _caller_stack(plan: Plan) -> int:
+    """A sample is on the stack too: as flags, or as floats and the inputs that they become."""
+    first = plan.stages[0].node
+    return _CALLER_STACK_BYTES + first.size * (1 if isinstance(first, SpikeInput) else 6)
 
 
 def require_no_overflow(linker_log: str, board: Board) -> None:

@@ -7,10 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from elftools.common.exceptions import ELFError
+
 from spikec.compiler.model import Model
 from spikec.compiler.plan import plan
 from spikec.targets import budget
 from spikec.targets.board_table import Board
+from spikec.targets.errors import ProjectError
 from spikec.targets.footprint import Footprint, image_size, measure
 from spikec.targets.pio import BuildError, pio_run
 from spikec.targets.project import (
@@ -48,7 +51,7 @@ def build_project(model: Model, board: Board, name: str, folder: Path) -> Build:
             elves = dict(zip(projects, builds, strict=True))
         footprint = measure(elves[TEST_ELF], name)
         for elf in elves.values():
-            budget.require_image_fits(image_size(elf), footprint, board, model.integers.input.size)
+            budget.require_image_fits(image_size(elf), footprint, plan(model.integers), board)
         update.commit({path: elf.read_bytes() for path, elf in elves.items()})
     application = folder / APPLICATION_ELF if update.is_example else None
     return Build(folder / TEST_ELF, application, footprint)
@@ -60,6 +63,10 @@ def current_test_firmware(project: Project) -> Path:
     if not elf.exists() or sources_digest(sources) != project.manifest.built_from:
         with _staged(sources) as stage:
             project.record_build(_build(stage / TEST_FIRMWARE, project.board).read_bytes(), sources)
+    try:
+        image_size(elf)
+    except ELFError as error:  # an emulator would crash or wait on it
+        raise ProjectError(f"{elf}: truncated or damaged; compile again") from error
     return elf
 
 

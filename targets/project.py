@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from spikec.compiler import model_file
@@ -99,7 +99,7 @@ class Project:
 
     def record_build(self, elf: bytes, sources: Mapping[str, bytes]) -> None:
         write_atomically(self.folder / TEST_ELF, elf, executable=True)
-        manifest = Manifest(**asdict(self.manifest) | {"built_from": sources_digest(sources)})
+        manifest = replace(self.manifest, built_from=sources_digest(sources))
         write_atomically(self.folder / MANIFEST, manifest.serialised())
 
 

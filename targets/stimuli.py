@@ -75,9 +75,7 @@ def _plausible(graph: Graph, random: np.random.Generator) -> Array:
     node, shape = graph.input, (_STRESS_STEPS, graph.input.size)
     if not isinstance(node, ir.ValueInput):
         return (random.random(shape) < 0.2).astype(np.float64)
-    return (node.low + (node.high - node.low) * random.random(shape)).repeat(
-        graph.samples_per_step, 0
-    )
+    return np.repeat(random.uniform(node.low, node.high, shape), graph.samples_per_step, axis=0)
 
 
 def _stress_inputs(graph: Graph, random: np.random.Generator) -> Iterator[tuple[str, Array]]:

@@ -27,6 +27,6 @@ class Augmentation:
         # The nearest sample, since interpolating would smooth away what `motion` measures.
         source = ((time + moved).clamp(0, 1) * last).round().long()
         warped = samples[torch.arange(cases)[:, None], source]
-        gain, offset = torch.randn(2, cases, 1, channels)
-        centred = (warped - sampler.center) * (1 + self.gain * gain)
+        gain, offset = torch.randn(2, cases, 1, channels).unbind()
+        centred: Tensor = (warped - sampler.center) * (1 + self.gain * gain)
         return centred + (sampler.center + self.offset * offset * sampler.spread)

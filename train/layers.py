@@ -64,7 +64,7 @@ class Sampler(nn.Module):
         present = within(lengths, standard.shape[1])
         blocks = torch.where(present, standard, 0).unflatten(1, (-1, self.factor))
         present = present.unflatten(1, (-1, self.factor))
-        means = blocks.sum(2) / present.sum(2).clamp(min=1)
+        means: Tensor = blocks.sum(2) / present.sum(2).clamp(min=1)
         if not self.motion:
             return means
         motion = (blocks.diff(dim=2).abs() * present[:, :, 1:]).sum(2)

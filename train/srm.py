@@ -56,7 +56,7 @@ def _first_that_fits(
         untrained = build_model(to_graph(network), [cases[0][:1].numpy()])
         try:
             if board:
-                require_room_for_firmware(plan(untrained.integers), board, task.channels)
+                require_room_for_firmware(plan(untrained.integers), board)
         except FitError as refusal:
             refusals.append(refusal)
         else:

@@ -1,0 +1,41 @@
+# Each target first sets up what it needs, which on Debian or Ubuntu is everything.
+PYTHON ?= python3
+BIN := .venv/bin
+C_SOURCES = $(shell find runtime_c targets tests -name '*.[ch]' -o -name '*.cpp')
+
+.PHONY: demo test lint format setup
+
+demo: setup
+	$(BIN)/spikec demo
+
+test: setup
+	$(BIN)/pytest --numprocesses=auto --dist=worksteal $(PYTEST_ARGS)
+
+# mypy and import-linter cannot see through an editable install, so they get a built tree.
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror $(C_SOURCES)
+	rm -rf build/lint
+	$(BIN)/python -c 'import setuptools; setuptools.setup()' --quiet build_py --build-lib build/lint
+	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
+		--cache-dir ../../.mypy_cache spikec
+	cd build/lint && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+format: .venv/installed
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+	$(BIN)/clang-format -i $(C_SOURCES)
+
+setup: .venv/installed
+	@$(BIN)/spikec setup
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"spikec needs Python 3.11 or later; name one, as in: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { \
+		sudo=$$([ $$(id -u) = 0 ] || echo sudo); \
+		$$sudo apt-get update; $$sudo apt-get install --yes $(notdir $(PYTHON))-venv; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

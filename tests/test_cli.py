@@ -1,0 +1,90 @@
+import json
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from helpers import cli, run, snapshot
+
+import spikec
+from spikec.commands.demonstration import bundled_data
+
+
+@pytest.fixture(scope="module")
+def workshop(tmp_path_factory, motion_model, motions):
+    """Good outputs, and inputs that are bad in every way."""
+    folder = tmp_path_factory.mktemp("workshop")
+    shutil.copy(motion_model, folder / "good.onnx")
+    shutil.copy(motions, folder / "good.ts")
+    shutil.copy(bundled_data("JapaneseVowels", "TEST"), folder / "other.ts")
+    spikec.compile(folder / "good.onnx", folder / "project", board="nucleo_f411re")
+    for suffix in ("ts", "onnx"):
+        (folder / f"empty.{suffix}").touch()
+        (folder / f"cut.{suffix}").write_bytes((folder / f"good.{suffix}").read_bytes()[:9000])
+    np.savez(folder / "nan.npz", x=[[[1.0] * 6, [np.nan] + [1.0] * 5]], y=[0])
+    np.savez(folder / "unlabelled.npz", x=np.ones((2, 5, 6)))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "cause"),
+    [
+        ("train cut.ts -o good.onnx", 2, "cut short"),
+        ("train empty.ts -o good.onnx", 2, "empty.ts: the file is empty"),
+        ("train absent.ts -o good.onnx", 2, "absent.ts: cannot read the data: No such file"),
+        ("train nan.npz -o good.onnx", 2, "case 1, sample 2, channel 1: the value is nan"),
+        ("train unlabelled.npz -o good.onnx", 2, "no labels"),
+        ("train good.ts -o good.ts", 2, "is not a model file"),
+        ("train good.ts -o good.onnx --board due", 2, "unknown board 'due'; choose one of"),
+        ("train good.ts -o good.onnx --rate 0", 2, "sample rate must be a positive"),
+        ("eval cut.onnx good.ts", 2, "cut.onnx: truncated"),
+        ("eval good.ts good.ts", 2, "not a model file"),
+        ("eval good.onnx other.ts", 2, "has 12 channel(s), but the model takes 6"),
+        ("compile empty.onnx --board uno -o project", 2, "empty.onnx: the file is empty"),
+        ("compile good.onnx --board due -o project", 2, "unknown board"),
+        ("compile good.onnx --board uno -o project --name a-b", 2, "cannot prefix C symbols"),
+        ("compile good.onnx --board uno -o good.ts", 2, "this is a file"),
+        ("compile good.onnx --board uno -o project", 3, "avr-gcc is missing; "),
+        ("verify . good.ts", 2, "not a compiled project"),
+        ("verify project other.ts", 2, "but the model takes 6"),
+        ("verify project good.ts", 3, "Renode is missing; "),
+        ("demo", 3, "gcc is missing; "),
+    ],
+)
+def test_a_failure_gets_one_line_and_loses_nothing(command, status, cause, workshop, monkeypatch):
+    monkeypatch.chdir(workshop)
+    before = snapshot(workshop)
+    done = cli(*command.split(), PATH="", SPIKEC_HOME=str(workshop / "no tools"))
+    assert (done.returncode, done.stdout) == (status, "")
+    assert len(done.stderr.splitlines()) == 1
+    assert cause in done.stderr
+    assert snapshot(workshop) == before
+
+
+def test_train_and_eval_need_no_tools_and_repeat_by_seed(motion_model, motions, tmp_path):
+    bare, model = {"PATH": "", "SPIKEC_HOME": str(tmp_path)}, tmp_path / "model.onnx"
+    trained = cli("train", bundled_data("BasicMotions", "TRAIN"), "-o", model, "--rate", 10, **bare)
+    assert trained.returncode == 0
+    assert "Training: 2000 of 2000" in trained.stderr
+    assert model.read_bytes() == motion_model.read_bytes()
+    report = json.loads(cli("eval", model, motions, "--json", **bare).stdout)
+    assert (report["cases"], report["unknown"]) == (40, 0)
+    assert min(report["accuracy_float"], report["accuracy_integer"]) >= 0.95
+    assert report["decisions"][0] == "Standing"
+
+
+def test_doctor_says_what_is_there(tmp_path):
+    assert cli("doctor").returncode == 0
+    bare = cli("doctor", "--json", PATH="", SPIKEC_HOME=str(tmp_path))
+    assert bare.returncode == 3
+    assert {"avr-gcc", "Renode"} <= set(json.loads(bare.stdout)["missing"])
+
+
+def test_only_training_loads_pytorch():
+    program = (
+        "import sys, spikec, spikec.cli\n"
+        "assert 'numpy' not in sys.modules\n"
+        "[getattr(spikec, name) for name in spikec.__all__]\n"
+        "print('torch' in sys.modules)"
+    )
+    assert run(sys.executable, "-P", "-c", program) == "False\n"

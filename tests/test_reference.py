@@ -1,0 +1,113 @@
+"""docs/integer-semantics.md, with values worked out from its rules."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from graphs import bounded, random_graph
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from spikec import ModelError
+from spikec.compiler import ir
+from spikec.compiler.arithmetic import IntegerArithmetic
+from spikec.compiler.bounds import spike_sum_bound
+from spikec.compiler.check import check
+from spikec.compiler.reference import confidence, decide, final_scores, read_samples, simulate
+from spikec.compiler.sleep import add_sleep_tables
+
+
+def one_neuron(weight, gain=1, **options):
+    """Two alike, since a readout needs two."""
+    options = {k: np.array(v) if type(v) is int else v for k, v in options.items()}
+    weights = np.full((1, 2), weight)
+    feed = ir.Dense(name="weights", source="input", size=2, weights=weights, gain=gain)
+    nodes = (
+        ir.SpikeInput(name="input", source=ir.SAMPLES, size=1),
+        bounded(feed, ir.Signal.SPIKES),
+        ir.Neurons(name="layer", source="weights", size=2, **options),
+        ir.SpikeCount(name="readout", source="layer", size=2, unit=np.array(1)),
+    )
+    return check(ir.Graph(nodes, integer=True))
+
+
+def history(graph, spikes, state="voltage"):
+    moments = simulate(graph, [np.array(spikes)[:, None]])
+    return [int(moment.simulation.states["layer"][state][0, 0]) for moment in moments]
+
+
+def test_decays_floor():
+    assert history(one_neuron(5, decay=32768, threshold=99), [1, 0, 0, 0]) == [5, 2, 1, 0]
+    assert history(one_neuron(-5, decay=32768, threshold=99), [1, 0, 0, 0]) == [-5, -3, -2, -1]
+
+
+def test_a_negative_state_sticks_and_a_decay_of_one_is_exact():
+    assert history(one_neuron(-127, decay=64881, threshold=99), [1] + [0] * 99)[-1] == -100
+    assert history(one_neuron(7, decay=65536, threshold=99), [1, 0, 1]) == [7, 7, 14]
+
+
+def test_states_saturate():
+    graph = one_neuron(-127, gain=255, decay=65536, threshold=1)
+    assert history(graph, [1, 1, 1]) == [-32385, -32768, -32768]
+
+
+def test_resets_and_current_timing():
+    still = {"decay": 65536, "threshold": 10}
+    subtract = one_neuron(7, reset=ir.Reset.SUBTRACT, reset_drop=10, **still)
+    assert history(one_neuron(5, **still), [1, 1, 1]) == [5, 0, 5]
+    assert history(subtract, [1, 1, 1]) == [7, 4, 1]
+    assert history(one_neuron(4, current_decay=32768, **still), [1, 0, 0]) == [4, 6, 7]
+    delayed = one_neuron(4, current_decay=32768, current_delayed=True, **still)
+    assert history(delayed, [1, 0, 0]) == [0, 4, 6]
+
+
+def test_a_layer_sleeps_then_jumps_and_forgets_a_gap_beyond_its_table():
+    graph = add_sleep_tables(one_neuron(-100, decay=32768, threshold=99))
+    assert history(graph, [1, 0, 0, 1], "slept") == [0, 1, 2, 0]
+    assert history(graph, [1, 0, 0, 1]) == [-100, -100, -100, -113]
+    gap = [1] + [0] * 99 + [1]
+    assert history(graph, gap, "slept")[-2] == graph["layer"].longest_sleep < 99
+    assert history(graph, gap)[-1] == -100
+
+
+def test_floats_round_away_from_zero_saturate_and_take_nan_as_the_center():
+    one = np.ones(1)
+    node = ir.ValueInput(name="x", source="", size=1, center=one, scale=2 * one, low=one, high=one)
+    values = np.array([1.25, 0.75, 1.2, 1e9, -np.inf, np.nan])[:, None]
+    assert IntegerArithmetic().read(values, node).ravel().tolist() == [1, -1, 0, 32767, -32768, 0]
+
+
+def test_ties_go_to_the_first_class_and_all_equal_is_unknown():
+    scores = np.array([[3, 9, 9], [4, 4, 4], [0, 10, -5]])
+    assert decide(scores).tolist() == [1, -1, 1]
+    assert confidence(scores, unit=10).tolist() == [0, 0, 50]
+
+
+@given(arrays(np.int64, (6, 3), elements=st.integers(-127, 127)))
+def test_the_bound_is_the_worst_sum_of_any_input(weights):
+    every_input = np.array(list(itertools.product((0, 1), repeat=6)))
+    assert spike_sum_bound(weights) == np.abs(every_input @ weights).max()
+
+
+def test_a_wrong_bound_or_a_possible_overflow_is_refused():
+    graph = one_neuron(100, decay=1, threshold=1)
+
+    def changed(**changes):
+        first, feed, *rest = graph.nodes
+        return replace(graph, nodes=(first, replace(feed, **changes), *rest))
+
+    with pytest.raises(ModelError, match="states the bound 99, but it is 100"):
+        check(changed(bound=99))
+    with pytest.raises(ModelError, match="could overflow 32 bits"):
+        check(changed(bias=np.full(2, 2**31 - 2**16 - 99)))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_case_scores_the_same_alone_and_among_others(seed):
+    graph, random = random_graph(seed), np.random.default_rng(seed)
+    cases = [random.normal(0, 50, (length, graph.input.size)) for length in (17, 1, 40, 8)]
+    alone = [final_scores(graph, [case])[0] for case in cases]
+    np.testing.assert_array_equal(final_scores(graph, cases), alone)
+    assert read_samples(graph, cases[0]).dtype == np.int64

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+import spikec
+from spikec.commands.demonstration import bundled_data
+from spikec.training.presets import Task, paper
+
+
+def test_unequal_lengths(tmp_path):
+    model = spikec.train(bundled_data("JapaneseVowels", "TRAIN"), tmp_path / "vowels.onnx").model
+    result = spikec.eval(model, bundled_data("JapaneseVowels", "TEST"))
+    assert result.accuracy_integer > 0.94
+    assert result.agreement > 0.98
+
+
+def test_awkward_channels_train_and_the_network_shrinks_to_fit_an_uno(tmp_path):
+    random, y = np.random.default_rng(0), np.arange(60) % 2
+    x = random.normal(size=(60, 8, 28)) * 10.0 ** random.integers(-6, 6, 28)
+    x[:, :, 0] = 101_325 + random.normal(size=(60, 8)) + 4 * y[:, None]
+    x[:, :, 1] = 7
+    np.savez(tmp_path / "train.npz", x=x[:40], y=y[:40])
+    np.savez(tmp_path / "test.npz", x=x[40:], y=y[40:])
+    trained = spikec.train(tmp_path / "train.npz", tmp_path / "model.onnx", board="uno")
+    spikec.compile(trained.model, tmp_path / "project", board="uno")
+    checked = spikec.verify(tmp_path / "project", tmp_path / "test.npz")
+    assert (checked.mismatches, checked.accuracy >= 0.9) == (0, True)
+
+
+def test_the_paper_preset_has_the_papers_shape():
+    ((network, _),) = paper(Task(cases=275, length=144, channels=9, classes=25))
+    assert [layer.weight.shape for layer in network.layers] == [(45, 300), (300, 300), (300, 25)]
+    assert network.sampler.factor == 1
+
+
+def test_what_cannot_fit_is_refused_before_training(motions, tmp_path):
+    with pytest.raises(spikec.FitError, match="does not fit uno"):
+        spikec.train(motions, tmp_path / "model.onnx", preset="paper", board="uno")
+
+
+def test_articulary_words_on_an_uno(public_data, tmp_path):
+    stem = public_data / "uea" / "ArticularyWordRecognition" / "ArticularyWordRecognition"
+    model = spikec.train(f"{stem}_TRAIN.ts", tmp_path / "words.onnx", board="uno").model
+    spikec.compile(model, tmp_path / "project", board="uno")
+    checked = spikec.verify(tmp_path / "project", f"{stem}_TEST.ts")
+    assert (checked.cases, checked.mismatches) == (300, 0)
+    assert checked.accuracy >= 0.96
