@@ -78,4 +78,4 @@ def build_model(
         channels = [f"channel {number}" for number in range(floats.input.size)]
     if classes is None:
         classes = [str(number) for number in range(floats.readout.size)]
-    return Model(floats, integers, tuple(channels), tuple(classes), rate)
+    return Model(floats, integers, tuple(channels), tuple(classes), rate and float(rate))

@@ -48,7 +48,7 @@ def _array(path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDA
         raise DataError(f"{path}: {member.filename} unpacks to more than the limit of 4 GiB")
     try:
         with archive.open(member) as stream:
-            return np.lib.format.read_array(stream, allow_pickle=False)
+            return np.asarray(np.lib.format.read_array(stream, allow_pickle=False))
     except ValueError as error:
         raise DataError(
             f"{path}: cannot read {member.filename} ({error}); save plain arrays, "

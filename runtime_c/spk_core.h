@@ -38,6 +38,13 @@
 #define SPK_AVR 0
 #endif
 
+/* The AVR layer takes its parameters as immediates, which -Og does not work out. */
+#if SPK_AVR && !defined(__clang__)
+#define SPK_LAYER_FUNCTION SPK_NOINLINE __attribute__((optimize("Os")))
+#else
+#define SPK_LAYER_FUNCTION SPK_NOINLINE
+#endif
+
 #if defined(__AVR__)
 #include <avr/pgmspace.h>
 #define SPK_FLASH PROGMEM

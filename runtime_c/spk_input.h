@@ -58,9 +58,9 @@ SPK_INLINE void spk_spikes_from_events(spk_spikes *spikes, const void *indices, 
     const uint8_t *at = (const uint8_t *)indices;
     for (; count > 0; count--, at += spk_index_size(spikes)) {
         const unsigned channel = spk_spike_at(spikes, at);
-        const uint8_t bit = (uint8_t)(1u << channel % 8);
-        if (channel < channels && (seen[channel / 8] & bit) == 0) {
-            seen[channel / 8] = (uint8_t)(seen[channel / 8] | bit);
+        const uint8_t mask = (uint8_t)(1u << channel % 8);
+        if (channel < channels && (seen[channel / 8] & mask) == 0) {
+            seen[channel / 8] = (uint8_t)(seen[channel / 8] | mask);
             spk_add_spike(spikes, channel);
         }
     }

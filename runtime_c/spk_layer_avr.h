@@ -101,7 +101,7 @@ SPK_INLINE uint8_t spk_step_lanes_avr(const spk_neurons *neurons, int16_t *cell,
     }
 }
 
-/* The assembly takes the parameters as immediates, which -Og does not work out. */
+/* The assembly takes the parameters as immediates. */
 SPK_INLINE bool spk_can_step_tuned(const spk_synapses *synapses, const spk_neurons *neurons,
                                    const spk_spikes *input) {
     const int32_t all = neurons->threshold.all + neurons->decay.all + neurons->current_decay.all +
@@ -116,7 +116,7 @@ SPK_INLINE void spk_step_group_avr(const spk_synapses *synapses, const spk_neuro
     const uint8_t *rows = spk_tile_rows(synapses, first - lane) + lane;
     uint8_t mask = spk_step_lanes_avr(neurons, spk_cell(neurons, first), eight, rows, tile_width,
                                       synapses->gain, input);
-    for (unsigned neuron = first; mask != 0; neuron++, mask >>= 1) {
+    for (unsigned neuron = first; mask != 0; neuron++, mask = (uint8_t)(mask >> 1)) {
         if (mask & 1) {
             spk_fire(neurons, spk_cell(neurons, neuron), neuron, fired);
         }

@@ -5,12 +5,12 @@
 #include "spk_neurons.h"
 
 typedef struct {
-    void (*visit)(void *context, uint16_t word);
+    void (*visit)(void *context, uint16_t bits);
     void *context;
 } spk_tracer;
 
-SPK_INLINE void spk_trace_word(const spk_tracer *tracer, uint16_t word) {
-    tracer->visit(tracer->context, word);
+SPK_INLINE void spk_trace_word(const spk_tracer *tracer, uint16_t bits) {
+    tracer->visit(tracer->context, bits);
 }
 
 SPK_INLINE void spk_trace_values(const spk_tracer *tracer, const int16_t *values, unsigned count) {
@@ -39,12 +39,12 @@ SPK_INLINE void spk_trace_neurons(const spk_tracer *tracer, const spk_neurons *n
 /* A bit a neuron, sixteen to a word, from the lowest bit up. */
 SPK_INLINE void spk_trace_spikes(const spk_tracer *tracer, const void *indices, size_t index_size,
                                  unsigned count, unsigned size) {
-    for (unsigned word = 0; word < (size + 15) / 16; word++) {
+    for (unsigned group = 0; group < (size + 15) / 16; group++) {
         unsigned bits = 0;
         for (unsigned spike = 0; spike < count; spike++) {
             const unsigned neuron = index_size > 1 ? (unsigned)((const uint16_t *)indices)[spike]
                                                    : (unsigned)((const uint8_t *)indices)[spike];
-            if (neuron / 16 == word) {
+            if (neuron / 16 == group) {
                 bits ^= 1u << neuron % 16;
             }
         }

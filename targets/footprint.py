@@ -81,7 +81,7 @@ def measure(firmware: Path, name: str) -> Footprint:
     sizes = symbol_sizes | model.sizes
     return Footprint(
         flash_bytes=sum(sizes.get(part, 0) for part in model.reachable(entries)),
-        state_bytes=symbol_sizes["model_state"],
+        state_bytes=symbol_sizes["subject"],
         stack_bytes=max(map(model.stack, entries)),
     )
 

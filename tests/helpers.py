@@ -13,7 +13,7 @@ def cli(*arguments, **environment):
 def run(*command, **options):
     """Output of a command that must succeed without a word on stderr."""
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return done.stdout
 
 

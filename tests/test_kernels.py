@@ -1,5 +1,6 @@
 """Generated C against the reference, on random graphs, with the real compilers and emulators."""
 
+import itertools
 from importlib import resources
 
 import pytest
@@ -80,7 +81,7 @@ def test_generated_c_compiles_without_a_warning(core, seed, tmp_path):
 def test_generated_c_is_cpp_beside_arduino_and_keeps_constants_in_flash(seed, tmp_path):
     source, core = library(as_model(random_graph(seed)), "model", tmp_path), ARDUINO_CORE.require()
     arduino = ["-DARDUINO=10808", "-DF_CPU=16000000L", "-include", "Arduino.h"]
-    arduino += ["-isystem", core / "cores/arduino", "-isystem", core / "variants/standard"]
+    arduino += ["-I", core / "cores/arduino", "-I", core / "variants/standard"]
     as_cpp = ("-Os", "-x", "c++", "-std=gnu++11", *STRICT, *arduino)
     run(*COMPILERS["avr"], *as_cpp, "-c", source, "-o", tmp_path / "model.o")
     sections = run("avr-size", "-A", tmp_path / "model.o").splitlines()
@@ -97,8 +98,8 @@ def test_each_kernel_header_compiles_alone():
     ]
     portable = [path for path in headers if not path.stem.endswith(("_dsp", "_avr"))]
     assert portable
-    for compiler in COMPILERS.values():
-        run(*compiler, "-Os", "-std=c99", *STRICT, "-fsyntax-only", *portable)
+    for compiler, header in itertools.product(COMPILERS.values(), portable):
+        run(*compiler, "-Os", "-std=c99", *STRICT, "-fsyntax-only", "-x", "c", header)
 
 
 def test_two_models_link_together_and_names_stay_text(tmp_path):

@@ -135,10 +135,10 @@ class _Cuba(torch.autograd.Function):
 def srm_spikes(drive: Tensor, decays: tuple[float, float, float], sharpness: float) -> Tensor:
     """Equation 9 with its filters moved to the neurons; `decays` are alpha, beta and gamma."""
     rates = torch.tensor(decays, dtype=drive.dtype)
-    return cast(Tensor, _Srm.apply(drive, rates, sharpness))
+    return cast(Tensor, _Srm.apply(drive, rates, sharpness))  # type: ignore[no-untyped-call]
 
 
 def cuba_spikes(drive: Tensor, decays: Tensor, sharpness: float) -> Tensor:
     """V = decay * V + drive; above 1 the neuron fires and V becomes 0."""
     rates = decays.to(drive.dtype)
-    return cast(Tensor, _Cuba.apply(drive, rates, sharpness))
+    return cast(Tensor, _Cuba.apply(drive, rates, sharpness))  # type: ignore[no-untyped-call]

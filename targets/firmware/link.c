@@ -1,5 +1,6 @@
 /* The test firmware: runs the model on what the host sends, and answers with digests.
- * docs/verification.md describes the protocol. */
+ * docs/verification.md describes the protocol.
+ * No name here ends as one of the model's does, so any prefix is safe beside them. */
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -9,7 +10,7 @@
 enum { PROTOCOL_VERSION = 1, SYNC = 0xA5 };
 enum { HELLO, BEGIN, INPUTS, FLOATS, EVENTS, FINISH, TRACE, REFUSED = 0xFF };
 
-static MODEL(state) model_state;
+static MODEL(state) subject;
 static union {
     uint8_t bytes[FRAME_CAPACITY];
     MODEL(input) inputs[FRAME_CAPACITY / sizeof(MODEL(input))];
@@ -19,7 +20,7 @@ static union {
 #endif
 } payload;
 static uint32_t frame_crc, case_crc, timer_overhead, cost_worst_sample, cost_low, cost_high;
-static uint16_t samples_in_step;
+static uint16_t samples_waiting;
 
 /* Continues zlib's CRC-32, without its inversions, over the `nibbles` lowest nibbles of `value`. */
 static uint32_t crc_add(uint32_t crc, uint16_t value, uint8_t nibbles) {
@@ -78,21 +79,21 @@ static uint32_t charge(uint32_t reading) {
     return cost;
 }
 
-static void end_step(void) {
-    samples_in_step = 0;
-    MODEL(trace)(&model_state, digest_word, NULL);
+static void step_done(void) {
+    samples_waiting = 0;
+    MODEL(trace)(&subject, digest_word, NULL);
 }
 
 static void end_sample(uint32_t reading) {
     const uint32_t cost = charge(reading);
     cost_worst_sample = cost > cost_worst_sample ? cost : cost_worst_sample;
-    if (++samples_in_step == MODEL_CONSTANT(SAMPLES_PER_STEP)) {
-        end_step();
+    if (++samples_waiting == MODEL_CONSTANT(SAMPLES_PER_STEP)) {
+        step_done();
     }
 }
 
 static void hello(void) {
-    static const char hash[] = SHORT_HASH;
+    static const char hash[] = HASH_PREFIX;
     begin_reply(HELLO, 5 + sizeof hash - 1);
     send(PROTOCOL_VERSION, 1);
     send(FRAME_CAPACITY, 4);
@@ -108,9 +109,9 @@ static void begin_case(void) {
         timer_overhead = board_timer_stop();
     }
     case_crc = UINT32_MAX;
-    cost_worst_sample = cost_low = cost_high = samples_in_step = 0;
+    cost_worst_sample = cost_low = cost_high = samples_waiting = 0;
     board_timer_start();
-    MODEL(reset)(&model_state);
+    MODEL(reset)(&subject);
     charge(board_timer_stop());
     begin_reply(BEGIN, 0);
 }
@@ -120,13 +121,13 @@ static void take_samples(uint8_t command, size_t length) {
     if (command == INPUTS) {
         for (size_t at = 0; at + channels <= length / sizeof *payload.inputs; at += channels) {
             board_timer_start();
-            MODEL(step)(&model_state, payload.inputs + at);
+            MODEL(step)(&subject, payload.inputs + at);
             end_sample(board_timer_stop());
         }
     } else if (command == FLOATS) {
         for (size_t at = 0; at + channels <= length / sizeof *payload.floats; at += channels) {
             board_timer_start();
-            MODEL(step_float)(&model_state, payload.floats + at);
+            MODEL(step_float)(&subject, payload.floats + at);
             end_sample(board_timer_stop());
         }
     }
@@ -140,7 +141,7 @@ static void take_samples(uint8_t command, size_t length) {
         }
         at += 2 + count * sizeof *indices;
         board_timer_start();
-        MODEL(step_events)(&model_state, indices, count);
+        MODEL(step_events)(&subject, indices, count);
         end_sample(board_timer_stop());
     }
 #endif
@@ -150,16 +151,16 @@ static void take_samples(uint8_t command, size_t length) {
 
 static void finish_case(void) {
     board_timer_start();
-    MODEL(finish)(&model_state);
-    const int decision = MODEL(class)(&model_state);
+    MODEL(finish)(&subject);
+    const int decision = MODEL(class)(&subject);
     charge(board_timer_stop());
-    if (samples_in_step != 0) {
-        end_step();
+    if (samples_waiting != 0) {
+        step_done();
     }
     begin_reply(FINISH, 19);
     send(~case_crc, 4);
     send((uint16_t)decision, 2);
-    send(MODEL(confidence)(&model_state), 1);
+    send(MODEL(confidence)(&subject), 1);
     send(cost_low, 4);
     send(cost_high, 4);
     send(cost_worst_sample, 4);
@@ -185,7 +186,7 @@ static uint8_t receive_frame(size_t *length) {
 
 int main(void) {
     board_init();
-    MODEL(init)(&model_state);
+    MODEL(init)(&subject);
     for (;;) {
         size_t length = 0;
         const uint8_t command = receive_frame(&length);
@@ -199,7 +200,7 @@ int main(void) {
             finish_case();
         } else if (command == TRACE) {
             begin_reply(TRACE, UINT32_C(2) * MODEL_CONSTANT(TRACE_WORDS));
-            MODEL(trace)(&model_state, send_word, NULL);
+            MODEL(trace)(&subject, send_word, NULL);
         } else {
             begin_reply(REFUSED, 0);
         }
