@@ -1,19 +1,23 @@
-"""Cortex-M firmware in Renode, which counts instructions, not cycles."""
+"""Cortex-M firmware in Renode, which counts instructions, not cycles.
+
+The machine runs in slices, and only while we wait for it. Renode's own terminals hand over a byte
+at a time between threads, which on a busy computer is a hundred times slower.
+"""
 
 import os
 import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib import resources
 from pathlib import Path
 
 from spikec.renode.installation import RENODE, launcher_environment
 from spikec.targets.board_table import Board
-from spikec.targets.device import Child, Device, StreamDevice, running
+from spikec.targets.device import Device, StreamDevice, running
 
-_START_SECONDS = 120
+_SLICE_PATIENCE_SECONDS = 120
 
 
 def _script(board: Board) -> str:
@@ -26,45 +30,64 @@ sysbus LoadELF $ORIGIN/firmware.elf
 cpu VectorTableOffset 0x08000000
 cpu PerformanceInMips {board.mhz}
 emulation SetGlobalAdvanceImmediately true
-emulation SetGlobalQuantum "0.01"
+emulation SetGlobalQuantum "0.02"
 emulation SetGlobalSerialExecution true
-emulation CreateUartPtyTerminal "link" "uart"
-connector Connect uart link
-start
+include $ORIGIN/pump.py
+pump
 """
+
+
+class _PumpedDevice:
+    """The host's end of platforms/pump.ipy."""
+
+    def __init__(self, pump: StreamDevice) -> None:
+        self._pump, self._received = pump, bytearray()
+
+    def write(self, data: bytes) -> None:
+        self._pump.write(len(data).to_bytes(4, "little") + data)
+        length = int.from_bytes(self._pump.read(4, _SLICE_PATIENCE_SECONDS), "little")
+        self._received += self._pump.read(length, _SLICE_PATIENCE_SECONDS)
+
+    def has_data(self, timeout: float) -> bool:
+        deadline = time.monotonic() + timeout
+        while not self._received and time.monotonic() < deadline:
+            self.write(b"")
+        return bool(self._received)
+
+    def read(self, count: int, timeout: float) -> bytes:
+        data = bytearray()
+        while len(data) < count:
+            if not self.has_data(timeout):
+                raise self._pump.child.failure()
+            taken = self._received[: count - len(data)]
+            del self._received[: len(taken)]
+            data += taken
+        return bytes(data)
 
 
 @contextmanager
 def renode_device(board: Board, firmware: Path) -> Iterator[Device]:
-    import tty  # not on Windows, where the rest of spikec must still import
-
-    launcher = RENODE.require()
-    with tempfile.TemporaryDirectory(prefix="spikec-renode-") as scratch:
+    launcher, platforms = RENODE.require(), resources.files("spikec.renode") / "platforms"
+    with ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="spikec-renode-"))
         folder = Path(scratch)
-        platform = resources.files("spikec.renode") / "platforms" / f"{board.id}.repl"
-        (folder / "board.repl").write_bytes(platform.read_bytes())
+        (folder / "board.repl").write_bytes((platforms / f"{board.id}.repl").read_bytes())
+        (folder / "pump.py").write_bytes((platforms / "pump.ipy").read_bytes())
         (folder / "run.resc").write_text(_script(board))
         shutil.copyfile(firmware, folder / "firmware.elf")
+        pipes = []
+        for name in ("answers", "requests"):
+            os.mkfifo(folder / name)
+            # Open at both ends, so that nobody waits for the other side to open it.
+            pipes.append(stack.enter_context((folder / name).open("r+b", buffering=0)).fileno())
         private = {"XDG_CONFIG_HOME": scratch, "TMPDIR": scratch}
-        with running(
+        renode = running(
             "the firmware in Renode",
             [launcher, "--disable-gui", "--console", "--plain", "run.resc"],
             log_output=True,
             folder=folder,
             environment={**os.environ, **launcher_environment(launcher), **private},
-        ) as child:
-            port = _open_when_there(folder / "uart", child)
-            try:
-                tty.setraw(port)
-                yield StreamDevice(child, port, port)
-            finally:
-                os.close(port)
-
-
-def _open_when_there(terminal: Path, child: Child) -> int:
-    deadline = time.monotonic() + _START_SECONDS
-    while not terminal.exists():
-        if child.process.poll() is not None or time.monotonic() > deadline:
-            raise child.failure()
-        time.sleep(0.02)
-    return os.open(terminal, os.O_RDWR | os.O_NOCTTY)
+        )
+        device = _PumpedDevice(StreamDevice(stack.enter_context(renode), *pipes))
+        device.write(b"")  # lets the firmware start
+        yield device

@@ -10,6 +10,7 @@ from spikec.targets.footprint import Footprint
 
 # For the frames above the model's, and an interrupt.
 _CALLER_STACK_BYTES = 128
+_AVR_RAM_START = 0x100
 # Kernels, start-up code and serial port; and their buffers, with the kernels' stack.
 _FIRMWARE_FLASH_BYTES = 12_000
 _FIRMWARE_RAM_BYTES = 560
@@ -40,9 +41,11 @@ def _caller_stack(plan: Plan) -> int:
 def require_no_overflow(linker_log: str, board: Board) -> None:
     """Turns the linker's complaint, if the log has one, into the usual refusal."""
     over = dict(re.findall(r"region `(\w+)' overflowed by (\d+) bytes", linker_log))
-    if board.flash_bytes and board.ram_bytes:
-        flash = board.flash_bytes + int(over.get("FLASH", 0))
-        _require_fit(board, flash, board.ram_bytes + int(over.get("RAM", 0)), "at least ")
+    flash = (board.flash_bytes or 0) + int(over.get("FLASH") or over.get("text") or 0)
+    ram = (board.ram_bytes or 0) + int(over.get("RAM", 0))
+    if avr_end := re.search(r"address 0x80(\w{4}) .* is not within region `data'", linker_log):
+        ram = int(avr_end[1], 16) - _AVR_RAM_START
+    _require_fit(board, flash, ram, "at least ")
 
 
 def _require_fit(board: Board, flash: int, ram: int, hedge: str) -> None:

@@ -4,6 +4,7 @@ import os
 import select
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -87,7 +88,13 @@ class StreamDevice:
             raise self.child.failure() from error
 
     def has_data(self, timeout: float) -> bool:
-        return bool(select.select([self.incoming], [], [], timeout)[0])
+        deadline = time.monotonic() + timeout
+        while not select.select([self.incoming], [], [], min(timeout, 0.2))[0]:
+            if self.child.process.poll() is not None:
+                raise self.child.failure()
+            if time.monotonic() >= deadline:
+                return False
+        return True
 
     def read(self, count: int, timeout: float) -> bytes:
         data = bytearray()

@@ -17,7 +17,9 @@ class BuildError(ToolError):
 
     def __init__(self, log: str) -> None:
         lines = [line.strip() for line in log.splitlines() if line.strip()] or ["no output"]
-        telling = (line for line in lines if re.search(r"error|undefined|\*\*\*", line, re.I))
+        telling = (
+            line for line in lines if re.search(r"error|undefined|region|\*\*\*", line, re.I)
+        )
         super().__init__(f"pio run failed: {next(telling, lines[-1])}")
         self.log = log
 
