@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from spikec.commands.environment import doctor as doctor
     from spikec.commands.environment import setup as setup
     from spikec.commands.evaluating import eval as eval
+    from spikec.commands.importing import from_torch as from_torch
     from spikec.commands.inspecting import inspect as inspect
-    from spikec.commands.making import from_torch as from_torch
     from spikec.commands.making import train as train
     from spikec.commands.verifying import verify as verify
     from spikec.compiler.errors import ModelError as ModelError
@@ -29,7 +29,7 @@ _HOMES = {
     "demo": "commands.demonstration",
     "doctor": "commands.environment",
     "eval": "commands.evaluating",
-    "from_torch": "commands.making",
+    "from_torch": "commands.importing",
     "inspect": "commands.inspecting",
     "setup": "commands.environment",
     "train": "commands.making",

@@ -14,7 +14,7 @@ import numpy as np
 import spikec
 from spikec.commands.reporting import table
 from spikec.compiler import ir, model_file
-from spikec.compiler.model import build_model
+from spikec.compiler.passes import build_model
 
 # Title, board, and flags for the test firmware. An M4 runs an M0+'s instructions unchanged, so
 # the same emulated board counts both.

@@ -1,14 +1,14 @@
 """Everything that later stages assume of a graph. Model files are checked, never trusted."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 
 from spikec.compiler import ir
 from spikec.compiler.bounds import DRIVE_MAX, drive_bound, sum_bound
 from spikec.compiler.errors import ModelError
-from spikec.compiler.ir import Array, Graph, Node, Reset, Signal
+from spikec.compiler.ir import Graph, Node, Reset, Signal
+from spikec.compiler.rules import Rules
 
 MAX_NODES = 256
 MAX_SIZE = 16_384
@@ -71,39 +71,7 @@ def _check_wiring(graph: Graph) -> None:
         names.append(node.name)
 
 
-@dataclass(frozen=True)
-class _Rules:
-    graph: Graph
-    node: Node
-
-    @property
-    def inputs(self) -> int:
-        return self.graph[self.node.source].size
-
-    def require(self, holds: bool | np.bool_, complaint: str) -> None:
-        if not holds:
-            raise ModelError(f"node {self.node.name!r} {complaint}")
-
-    def array(
-        self,
-        field: str,
-        shapes: list[tuple[int, ...]],
-        integers: tuple[int, int] | None,
-        floats: tuple[float, float] = (-np.inf, np.inf),
-    ) -> None:
-        """Checks a field's shape and range, if the node has that field."""
-        value: Array | None = getattr(self.node, field)
-        if value is None:
-            return
-        self.require(value.shape in shapes, f"has {field} of shape {value.shape}, not {shapes[-1]}")
-        self.require(np.isfinite(value).all(), f"has NaN or infinity in its {field}")
-        integers = integers if self.graph.integer else None
-        kind = "integers" if integers else "floats"
-        self.require(value.dtype == (np.int64 if integers else np.float64), f"needs {kind}")
-        low, high = integers or floats
-        inside = low <= value.min() and value.max() <= high
-        self.require(inside, f"has {field} outside {low} to {high}")
-
+class _Rules(Rules):
     def value_input(self, node: ir.ValueInput) -> None:
         single = np.finfo(np.float32)
         largest = float(single.max)

@@ -2,17 +2,14 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from spikec.compiler.check import check
 from spikec.compiler.errors import ModelError
-from spikec.compiler.ir import Array, Graph
-from spikec.compiler.quantise import quantise
-from spikec.compiler.sleep import add_sleep_tables
+from spikec.compiler.ir import Graph
+from spikec.compiler.kinds import check
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +31,7 @@ class Model:
             raise ModelError("the float and the integer graph have different nodes")
         for kind, names, node in (
             ("channel", self.channels, self.integers.input),
-            ("class", self.classes, self.integers.readout),
+            ("class", self.classes, self.integers.nodes[-1]),
         ):
             if len(names) != node.size or not all(isinstance(name, str) for name in names):
                 raise ModelError(f"the model needs {node.size} {kind} names, and has {len(names)}")
@@ -62,20 +59,3 @@ def graph_hash(graph: Graph) -> str:
             else:
                 digest.update(np.asarray(value, "<f8").tobytes())
     return digest.hexdigest()
-
-
-def build_model(
-    floats: Graph,
-    cases: Sequence[Array],
-    classes: Sequence[str] | None = None,
-    channels: Sequence[str] | None = None,
-    rate: float | None = None,
-) -> Model:
-    """Takes a float graph through every pass. `cases` calibrate the quantiser."""
-    integers = check(quantise(check(floats), cases))
-    integers = add_sleep_tables(integers)
-    if channels is None:
-        channels = [f"channel {number}" for number in range(floats.input.size)]
-    if classes is None:
-        classes = [str(number) for number in range(floats.readout.size)]
-    return Model(floats, integers, tuple(channels), tuple(classes), rate and float(rate))

@@ -7,6 +7,7 @@ import json
 import re
 import typing
 import zlib
+from enum import EnumType
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,10 @@ import onnx.parser
 from google.protobuf.message import DecodeError
 from onnx import TensorProto, helper, numpy_helper
 
-from spikec.compiler import ir
+from spikec.compiler import ir, kinds
 from spikec.compiler.errors import ModelError
 from spikec.compiler.files import write_atomically
-from spikec.compiler.ir import Graph, Node, Reset
+from spikec.compiler.ir import Graph, Node
 from spikec.compiler.model import Model, graph_hash
 from spikec.compiler.onnx_bodies import Body, body_of
 
@@ -29,7 +30,7 @@ DOMAIN = "spikec"
 _ONNX_IR_VERSION = 10
 _ONNX_OPSET = 18
 _INTEGER = "integer_"
-_NODE_TYPES = {kind.__name__: kind for kind in ir.NODE_TYPES}
+_NODE_TYPES = {kind.__name__: kind for kind in kinds.NODE_TYPES}
 _STORED_TYPES = (TensorProto.INT8, TensorProto.INT16, TensorProto.INT32, TensorProto.DOUBLE)
 
 
@@ -41,10 +42,12 @@ def serialise(model: Model) -> bytes:
     graph = model.floats
     samples = "samples_in_step" if graph.samples_per_step > 1 else 1
     inputs = [_floats(ir.SAMPLES, samples, graph.input.size)]
-    outputs = [helper.make_tensor_value_info(graph.readout.name, TensorProto.INT64, [1])]
+    outputs = [helper.make_tensor_value_info(graph.nodes[-1].name, TensorProto.INT64, [1])]
     calls, functions = [], []
+    # The coarse nodes of the other kinds have no bodies.
+    has_bodies = kinds.is_network(graph)
     for node, integer_node in zip(graph.nodes, model.integers.nodes, strict=True):
-        body = body_of(node)
+        body = body_of(node) if has_bodies else Body([])
         states = {f"{node.name}.{state}": width for state, width in body.states.items()}
         inputs += [_floats(state, 1, width) for state, width in states.items()]
         outputs += [_floats(f"{state}_next", 1, width) for state, width in states.items()]
@@ -54,7 +57,8 @@ def serialise(model: Model) -> bytes:
         call = helper.make_node(type(node).__name__, *edges, node.name, domain=DOMAIN, **attributes)
         call.overload = node.name
         calls.append(call)
-        functions.append(_function(node, body, list(attributes)))
+        if has_bodies:
+            functions.append(_function(node, body, list(attributes)))
     proto = helper.make_model(
         helper.make_graph(calls, "step", inputs, outputs),
         functions=functions,
@@ -146,7 +150,7 @@ def _parse(contents: bytes) -> Model:
     )
     if (model.hash, _checksum(model)) != (description["hash"], description["checksum"]):
         raise ModelError("damaged: it does not match its checksum; copy or train it again")
-    if len(proto.functions) < len(model.floats.nodes):
+    if kinds.is_network(model.floats) and len(proto.functions) < len(model.floats.nodes):
         raise ModelError("truncated: its last operators are missing; copy or train it again")
     return model
 
@@ -165,8 +169,8 @@ def _node(call: onnx.NodeProto, prefix: str) -> Node:
 
 
 def _parameter(attribute: onnx.AttributeProto, hint: Any) -> Any:
-    if hint is Reset:
-        return Reset(attribute.s.decode())
+    if isinstance(hint, EnumType):
+        return hint(attribute.s.decode())
     tensor = attribute.t
     # An external tensor would make onnx open a file that the model names.
     if tensor.data_location != TensorProto.DEFAULT or tensor.data_type not in _STORED_TYPES:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from importlib import resources
 
 from spikec.compiler import ir, model_file
-from spikec.compiler.emit import emit, templates
+from spikec.compiler.emit import emit
 from spikec.compiler.model import Model
+from spikec.compiler.rendering import templates
 from spikec.targets.board_table import Board
 from spikec.targets.link import short_hash
 

@@ -8,7 +8,7 @@ from helpers import cli, edit, saved
 
 import spikec
 from spikec.compiler import ir, model_file
-from spikec.compiler.model import build_model
+from spikec.compiler.passes import build_model
 from spikec.compiler.plan import plan
 from spikec.training import SrmLayer
 from spikec.training.export import lower_srm

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from spikec.compiler.errors import ModelError
-from spikec.compiler.model import Model, build_model
+from spikec.compiler.model import Model
+from spikec.compiler.passes import build_model
 from spikec.compiler.plan import plan
 from spikec.datasets import DataError, Dataset
 from spikec.targets.board_table import Board

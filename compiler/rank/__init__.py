@@ -1,0 +1,1 @@
+"""The rank-order matcher: its nodes, reference and emitter."""
