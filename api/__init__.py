@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from spikec.commands.importing import from_torch as from_torch
     from spikec.commands.inspecting import inspect as inspect
     from spikec.commands.making import train as train
+    from spikec.commands.pulling import pull as pull
     from spikec.commands.verifying import verify as verify
     from spikec.compiler.errors import ModelError as ModelError
     from spikec.datasets import DataError as DataError
@@ -31,6 +32,7 @@ _HOMES = {
     "eval": "commands.evaluating",
     "from_torch": "commands.importing",
     "inspect": "commands.inspecting",
+    "pull": "commands.pulling",
     "setup": "commands.environment",
     "train": "commands.making",
     "verify": "commands.verifying",

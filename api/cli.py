@@ -4,7 +4,7 @@ import io
 import signal
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
@@ -22,8 +22,12 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Data = Annotated[Path, typer.Argument(metavar="DATA", help="A .ts or .npz file.")]
+Data = Annotated[
+    Path, typer.Argument(metavar="DATA", help="A .ts, .npz or table file, or a folder.")
+]
 Model = Annotated[Path, typer.Argument(metavar="MODEL.onnx")]
+NewModel = Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")]
+Project = Annotated[Path, typer.Argument(metavar="DIR", help="A compiled project.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 
@@ -32,20 +36,45 @@ def _show(report: "Report", as_json: bool) -> NoReturn:
     raise typer.Exit(report.exit_status)
 
 
+def _option(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, show_default=False)
+
+
+def _numbers(text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(number) for number in text.split(",")]
+    except ValueError as error:
+        raise typer.BadParameter(f"{text!r} is not numbers with commas between them") from error
+
+
+def _given(arguments: dict[str, Any], **parsed: Any) -> dict[str, Any]:
+    """A command's arguments, which are named as those of its Python function."""
+    return {name: value for name, value in arguments.items() if name != "as_json"} | parsed
+
+
 @app.command()
 def train(
     data: Data,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
-    kind: Annotated[str, typer.Option(help="The kind of model: srm.")] = "srm",
-    preset: Annotated[str, typer.Option(help="The network: small or paper.")] = "small",
-    board: Annotated[str | None, typer.Option(help="Size the network to fit this board.")] = None,
-    rate: Annotated[float | None, typer.Option(help="The data's sample rate in Hz.")] = None,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = 0,
+    output: NewModel,
+    kind: Annotated[str, _option("srm (the default), rank or hmm.")] = "srm",
+    board: Annotated[str | None, _option("Size the model to fit this board.")] = None,
+    rate: Annotated[float | None, _option("The data's sample rate in Hz.")] = None,
+    seed: Annotated[int, _option("The same seed gives the same model.")] = 0,
+    label: Annotated[str | None, _option("A table's label column, if not `label`.")] = None,
+    columns: Annotated[str | None, _option("A table's channels: names or numbers from 1.")] = None,
+    preset: Annotated[str | None, _option("srm: small (the default) or paper.")] = None,
+    encoder: Annotated[str | None, _option("rank: standard, early, paper or orders.")] = None,
+    constants: Annotated[str | None, _option("rank: the paper's encoder's, one a sensor.")] = None,
+    references: Annotated[str | None, _option("rank: clusters, score or rce.")] = None,
+    distance: Annotated[str | None, _option("rank: footrule or l1.")] = None,
+    prototypes: Annotated[int | None, _option("rank: the most prototypes.")] = None,
+    margin: Annotated[int | None, _option("rank: the lead that decides early.")] = None,
+    states: Annotated[int | None, _option("hmm: the number of states to find.")] = None,
+    mode: Annotated[str | None, _option("hmm: belief (the default) or sample.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Train a network, quantise it and write the model file."""
-    report = spikec.train(data, output, kind=kind, preset=preset, board=board, rate=rate, seed=seed)
-    _show(report, as_json)
+    """Train a model, quantise it and write the model file."""
+    _show(spikec.train(**_given(locals(), constants=_numbers(constants))), as_json)
 
 
 @app.command()
@@ -57,24 +86,49 @@ def eval(model: Model, data: Data, as_json: Json = False) -> None:
 @app.command()
 def compile(
     model: Model,
-    board: Annotated[str, typer.Option(help="See `spikec boards`.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The project's folder.")],
-    name: Annotated[str | None, typer.Option(help="The C prefix; by default the file's.")] = None,
-    build: Annotated[bool, typer.Option(help="Without a build, no compiler is needed.")] = True,
+    board: Annotated[str, _option("See `spikec boards`; or a .toml file.")],
+    output: Annotated[Path, _option("The project's folder.", "--output", "-o")],
+    name: Annotated[str | None, _option("The C prefix; by default the file's.")] = None,
+    build: Annotated[bool, _option("Without a build, no compiler is needed.")] = True,
+    max_flash: Annotated[int | None, _option("Fail if the model takes more bytes.")] = None,
+    max_ram: Annotated[int | None, _option("Fail if state and stack take more bytes.")] = None,
+    store: Annotated[str | None, _option("rank, hmm: where to save: START:SIZE or none.")] = None,
+    capacity: Annotated[int | None, _option("rank: prototypes that it can learn.")] = None,
+    retire: Annotated[bool, _option("rank: when full, drop the stalest.", "--retire")] = False,
+    log: Annotated[int | None, _option("rank: unknown cases that it keeps.")] = None,
+    learning: Annotated[bool | None, _option("hmm: learn on the device.")] = None,
+    packed: Annotated[bool | None, _option("hmm: learn in 12-bit weights.")] = None,
     as_json: Json = False,
 ) -> None:
     """Write a PlatformIO project and build its firmware."""
-    _show(spikec.compile(model, output, board=board, name=name, build=build), as_json)
+    _show(spikec.compile(**_given(locals())), as_json)
 
 
 @app.command()
 def verify(
-    project: Annotated[Path, typer.Argument(metavar="DIR", help="A compiled project.")],
+    project: Project,
     data: Annotated[Path | None, typer.Argument(metavar="[DATA]", help="Cases to run.")] = None,
+    port: Annotated[str | None, _option("A real board with the test firmware.")] = None,
+    learn: Annotated[Path | None, _option("Data for the device to learn first.")] = None,
+    firmware: Annotated[Path | None, _option("An ELF to run in place of the project's.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Prove the firmware bit-exact in an emulator, and measure it."""
-    _show(spikec.verify(project, data), as_json)
+    """Prove the firmware bit-exact in an emulator or on a board, and measure it."""
+    _show(spikec.verify(**_given(locals())), as_json)
+
+
+@app.command()
+def pull(
+    model: Model,
+    output: NewModel,
+    port: Annotated[str | None, _option("A board that runs the example application.")] = None,
+    image: Annotated[Path | None, _option("Or a copy of its whole store.")] = None,
+    classes: Annotated[str, _option("Names of the classes that it added, with commas.")] = "",
+    as_json: Json = False,
+) -> None:
+    """Put what a device has learned into a new model file."""
+    names = classes.split(",") if classes else []
+    _show(spikec.pull(model, output, port=port, image=image, classes=names), as_json)
 
 
 @app.command()

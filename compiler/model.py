@@ -14,13 +14,17 @@ from spikec.compiler.kinds import check
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`rate` is in samples a second, and None when nobody has said."""
+    """`rate` is in samples a second, and None when nobody has said.
+
+    `label` is the table column that held the training labels, if the user named one.
+    """
 
     floats: Graph
     integers: Graph
     channels: tuple[str, ...]
     classes: tuple[str, ...]
     rate: float | None = None
+    label: str | None = None
 
     def __post_init__(self) -> None:
         forms = [

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +16,47 @@ class DataError(ValueError):
     """Data that cannot be used. The message names the file, the place and the cause."""
 
 
+class Layout(Enum):
+    """What has a label: a series of samples, a row that is a whole case, or each step."""
+
+    CASES = auto()
+    ROWS = auto()
+    STEPS = auto()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read data. `label` and `columns` name a table's columns, or number them from 1."""
+
+    layout: Layout = Layout.CASES
+    label: str | None = None
+    columns: Sequence[str] | None = None
+    label_is_optional: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Cases of samples x channels, which may differ in length, with a label each or none."""
+    """Cases of samples x channels, which may differ in length.
+
+    There is a label for each case, or with Layout.STEPS for each sample of each case, or none.
+    """
 
     origin: str
     cases: Sequence[Case]
     labels: Sequence[str] | None = None
+    channel_names: tuple[str, ...] | None = None
+
+    def laid_out(self, layout: Layout) -> "Dataset":
+        """From a label a series. As a row, a series of one channel is that many sensors."""
+        if layout is Layout.STEPS and self.labels is not None:
+            pairs = zip(self.labels, self.cases, strict=True)
+            return replace(self, labels=[label for label, case in pairs for _ in case])
+        if layout is not Layout.ROWS:
+            return self
+        shapes = {case.shape for case in self.cases}
+        if len(shapes) > 1 or 1 not in next(iter(shapes)):
+            raise DataError(f"{self.origin}: the cases are time series, not one reading a sensor")
+        return replace(self, cases=[case.reshape(1, -1) for case in self.cases])
 
     @property
     def channels(self) -> int:
@@ -28,7 +64,9 @@ class Dataset:
 
     def required_labels(self) -> Sequence[str]:
         if self.labels is None:
-            raise DataError(f"{self.origin}: the cases have no labels; give each its class")
+            raise DataError(
+                f"{self.origin}: the cases have no labels; add y, a `label` column or --label"
+            )
         return self.labels
 
     def classes(self) -> tuple[str, ...]:
@@ -45,6 +83,13 @@ class Dataset:
             places.get(label_key(label), len(classes)) for label in self.required_labels()
         )
         return np.fromiter(places_of_labels, np.int64)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise DataError(f"{path}: not UTF-8 text; save it as UTF-8") from error
 
 
 def label_key(label: str) -> tuple[float, str]:

@@ -1,24 +1,44 @@
-"""Picks the reader for a file."""
+"""Picks the reader for a file or folder."""
 
 from pathlib import Path
 
-from spikec.datasets.dataset import DataError, Dataset
+from spikec.datasets.dataset import DataError, Dataset, Layout, Reading
 from spikec.datasets.npz import read_npz
 from spikec.datasets.ts import read_ts
 
-READERS = {".ts": read_ts, ".npz": read_npz}
+_TABLES = (".csv", ".tsv", ".txt", ".dat")
 
 
-def load(path: str | Path) -> Dataset:
-    """Reads a `.ts` or `.npz` file."""
-    path = Path(path)
+def load(path: str | Path, reading: Reading | None = None) -> Dataset:
+    path, reading = Path(path), reading or Reading()
     try:
-        size = path.stat().st_size
-        reader = READERS.get(path.suffix.lower())
-        if reader is None:
-            raise DataError(f"{path}: not a kind of data file that spikec reads; use .ts or .npz")
-        if size == 0:
+        if path.stat().st_size == 0 and path.is_file():
             raise DataError(f"{path}: the file is empty")
-        return reader(path)
+        if path.is_dir() or path.suffix.lower() in _TABLES:
+            return _tables(path, reading)
+        if path.suffix.lower() == ".npz":
+            return read_npz(path, reading.layout)
+        if path.suffix.lower() == ".ts":
+            return read_ts(path).laid_out(reading.layout)
     except OSError as error:
         raise DataError(f"{path}: cannot read the data: {error.strerror or error}") from error
+    raise DataError(f"{path}: not a kind of data file that spikec reads; use .ts, .npz or .csv")
+
+
+def _tables(path: Path, reading: Reading) -> Dataset:
+    from spikec.datasets.columns import read_tables  # pandas is slow to load
+
+    if reading.layout is Layout.CASES:
+        raise DataError(
+            f"{path}: a table does not say where a time series' cases start; use .ts or .npz, "
+            "or --kind rank (a row is a case) or --kind hmm (a file is a stream)"
+        )
+    files = [path] if path.is_file() else sorted(filter(_is_table, path.iterdir()))
+    if not files:
+        raise DataError(f"{path}: the folder holds no {', '.join(_TABLES)} file")
+    return read_tables(path, files, reading)
+
+
+def _is_table(path: Path) -> bool:
+    is_about = path.name.lower().startswith((".", "~", "readme", "license", "licence"))
+    return path.suffix.lower() in _TABLES and not is_about

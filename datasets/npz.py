@@ -9,24 +9,35 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spikec.datasets.dataset import DataError, Dataset, checked_case, without_padding
+from spikec.datasets.dataset import DataError, Dataset, Layout, checked_case, without_padding
 
 MAX_UNPACKED_BYTES = 4 << 30
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, TokenError, RuntimeError, MemoryError)
 
 
-def read_npz(path: Path) -> Dataset:
+def read_npz(path: Path, layout: Layout) -> Dataset:
     x, y = _arrays(path)
     if x.dtype.kind not in "biuf":
         raise DataError(f"{path}: x holds {x.dtype} values; it must hold real numbers")
     if x.ndim < 2 or x.size == 0:
         raise DataError(f"{path}: x has shape {x.shape}; it must be cases x samples x channels")
-    x = x[np.newaxis] if x.ndim == 2 else x.reshape(*x.shape[:2], -1)
+    if x.ndim == 2:
+        x = x[:, np.newaxis] if layout is Layout.ROWS else x[np.newaxis]
+    x = x.reshape(*x.shape[:2], -1)
     cases = [
         checked_case(without_padding(values), f"{path}: case {number}")
         for number, values in enumerate(x, 1)
     ]
-    return Dataset(str(path), cases, None if y is None else _labels(path, y, x.shape))
+    if layout is Layout.STEPS and y is not None and y.size == x.shape[0] * x.shape[1]:
+        rows = zip(y.reshape(x.shape[:2]), cases, strict=True)
+        y = np.concatenate([labels[: len(case)] for labels, case in rows])
+        return Dataset(str(path), cases, _labels(path, y))
+    if y is not None and y.size != len(x):
+        raise DataError(
+            f"{path}: y has shape {y.shape}, but x reads as {len(x)} case(s) of {x.shape[1]} "
+            f"samples x {x.shape[2]} channels; give one label a case"
+        )
+    return Dataset(str(path), cases, None if y is None else _labels(path, y)).laid_out(layout)
 
 
 def _arrays(path: Path) -> tuple[NDArray[Any], NDArray[Any] | None]:
@@ -56,12 +67,9 @@ def _array(path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDA
         ) from error
 
 
-def _labels(path: Path, y: NDArray[Any], shape: tuple[int, ...]) -> list[str]:
-    if y.size != shape[0] or y.dtype.kind not in "biufSU":
-        raise DataError(
-            f"{path}: y has shape {y.shape} and type {y.dtype}, but x reads as {shape[0]} case(s) "
-            f"of {shape[1]} samples x {shape[2]} channels; give one number or name a case"
-        )
+def _labels(path: Path, y: NDArray[Any]) -> list[str]:
+    if y.dtype.kind not in "biufSU":
+        raise DataError(f"{path}: y holds {y.dtype} values; it must hold numbers or names")
     y = y.ravel()
     if y.dtype.kind == "f":
         if not np.isfinite(y).all():

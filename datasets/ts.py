@@ -15,6 +15,7 @@ from spikec.datasets.dataset import (
     Dataset,
     checked_case,
     label_key,
+    read_text,
     without_padding,
 )
 
@@ -43,13 +44,9 @@ def read_ts(path: Path) -> Dataset:
 
 def _lines(path: Path) -> Iterator[tuple[str, str]]:
     """Each line that says something, after its place."""
-    try:
-        with path.open(encoding="utf-8-sig") as stream:
-            for number, line in enumerate(map(str.strip, stream), 1):
-                if line and not line.startswith(("#", "%")):
-                    yield f"{path}: line {number}", line
-    except UnicodeDecodeError as error:
-        raise DataError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
+        if line and not line.startswith(("#", "%")):
+            yield f"{path}: line {number}", line
 
 
 def _read_header(path: Path, lines: Iterator[tuple[str, str]]) -> _Header:

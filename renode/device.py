@@ -12,12 +12,21 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import resources
 from pathlib import Path
+from string import Template
 
 from spikec.renode.installation import RENODE, launcher_environment
 from spikec.targets.board_table import Board
 from spikec.targets.device import Device, StreamDevice, running
 
 _SLICE_PATIENCE_SECONDS = 120
+
+
+def platform_description(board: Board) -> str:
+    platforms = resources.files("spikec.renode") / "platforms"
+    text = "".join((platforms / f"{part}.repl").read_text("utf-8") for part in board.support)
+    return Template(text).substitute(
+        vars(board), core=board.core.replace("plus", "+"), flash_bytes=hex(board.flash_bytes or 0)
+    )
 
 
 def _script(board: Board) -> str:
@@ -37,32 +46,24 @@ pump
 """
 
 
-class _PumpedDevice:
+class _PumpedDevice(Device):
     """The host's end of platforms/pump.ipy."""
 
     def __init__(self, pump: StreamDevice) -> None:
-        self._pump, self._received = pump, bytearray()
+        super().__init__(pump.title)
+        self._pump, self._sent = pump, b""
 
     def write(self, data: bytes) -> None:
         self._pump.write(len(data).to_bytes(4, "little") + data)
         length = int.from_bytes(self._pump.read(4, _SLICE_PATIENCE_SECONDS), "little")
-        self._received += self._pump.read(length, _SLICE_PATIENCE_SECONDS)
+        self._sent += self._pump.read(length, _SLICE_PATIENCE_SECONDS)
 
-    def has_data(self, timeout: float) -> bool:
+    def receive(self, timeout: float) -> bytes:
         deadline = time.monotonic() + timeout
-        while not self._received and time.monotonic() < deadline:
+        while not self._sent and time.monotonic() < deadline:
             self.write(b"")
-        return bool(self._received)
-
-    def read(self, count: int, timeout: float) -> bytes:
-        data = bytearray()
-        while len(data) < count:
-            if not self.has_data(timeout):
-                raise self._pump.child.failure()
-            taken = self._received[: count - len(data)]
-            del self._received[: len(taken)]
-            data += taken
-        return bytes(data)
+        sent, self._sent = self._sent, b""
+        return sent
 
 
 @contextmanager
@@ -71,7 +72,7 @@ def renode_device(board: Board, firmware: Path) -> Iterator[Device]:
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="spikec-renode-"))
         folder = Path(scratch)
-        (folder / "board.repl").write_bytes((platforms / f"{board.id}.repl").read_bytes())
+        (folder / "board.repl").write_text(platform_description(board))
         (folder / "pump.py").write_bytes((platforms / "pump.ipy").read_bytes())
         (folder / "run.resc").write_text(_script(board))
         shutil.copyfile(firmware, folder / "firmware.elf")

@@ -27,10 +27,17 @@ class Mismatch:
     reference: int
 
     def __str__(self) -> str:
+        return f"{self.case}, {self.place}: {self.values}"
+
+    @property
+    def place(self) -> str:
         neuron = "" if self.neuron is None else f", neuron {self.neuron}"
+        return f"step {self.step}, layer {self.layer}{neuron}"
+
+    @property
+    def values(self) -> str:
         return (
-            f"{self.case}, step {self.step}, layer {self.layer}{neuron}: the {self.what} is "
-            f"{self.device} on the device and {self.reference} in the reference"
+            f"the {self.what} is {self.device} on the device and {self.reference} in the reference"
         )
 
 

@@ -5,23 +5,53 @@ import select
 import subprocess
 import tempfile
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Protocol
+from typing import IO
 
 from spikec.targets.errors import ToolError
 
 
-class Device(Protocol):
+class SilenceError(ToolError):
+    """The device is there, but has stopped sending."""
+
+
+class Device(ABC):
+    def __init__(self, title: str) -> None:
+        self.title, self._received = title, bytearray()
+
+    @abstractmethod
     def write(self, data: bytes) -> None: ...
 
+    @abstractmethod
+    def receive(self, timeout: float) -> bytes:
+        """What has arrived, as soon as there is anything; nothing after `timeout` seconds."""
+
     def has_data(self, timeout: float) -> bool:
-        """Whether `read` would make progress within `timeout` seconds."""
+        if not self._received:
+            self._received += self.receive(timeout)
+        return bool(self._received)
 
     def read(self, count: int, timeout: float) -> bytes:
-        """Exactly `count` bytes, or a ToolError after `timeout` seconds without any."""
+        """Exactly `count` bytes, or a SilenceError after `timeout` seconds without any."""
+        while len(self._received) < count:
+            more = self.receive(timeout)
+            if not more:
+                raise SilenceError(f"{self.title} does not answer")
+            self._received += more
+        data = bytes(self._received[:count])
+        del self._received[:count]
+        return data
+
+    def read_line(self, timeout: float = 10) -> str:
+        """Without its ending. A line is cut off after a million bytes."""
+        line = bytearray()
+        while not line.endswith(b"\n") and len(line) < 1_000_000:
+            line += self.read(1, timeout)
+        return line.decode(errors="replace").rstrip("\r\n")
 
 
 @dataclass(frozen=True)
@@ -72,43 +102,30 @@ def running(
                 process.kill()
 
 
-@dataclass(frozen=True)
-class StreamDevice:
+class StreamDevice(Device):
     """A child's serial port, as file descriptors."""
 
-    child: Child
-    incoming: int
-    outgoing: int
+    def __init__(self, child: Child, incoming: int, outgoing: int) -> None:
+        super().__init__(child.title)
+        self._child, self._incoming, self._outgoing = child, incoming, outgoing
 
     def write(self, data: bytes) -> None:
         try:
             while data:
-                data = data[os.write(self.outgoing, data) :]
+                data = data[os.write(self._outgoing, data) :]
         except OSError as error:
-            raise self.child.failure() from error
+            raise self._child.failure() from error
 
-    def has_data(self, timeout: float) -> bool:
+    def receive(self, timeout: float) -> bytes:
         deadline = time.monotonic() + timeout
-        while not select.select([self.incoming], [], [], min(timeout, 0.2))[0]:
-            if self.child.process.poll() is not None:
-                raise self.child.failure()
+        while not select.select([self._incoming], [], [], min(timeout, 0.2))[0]:
+            if self._child.process.poll() is not None:
+                raise self._child.failure()
             if time.monotonic() >= deadline:
-                return False
-        return True
-
-    def read(self, count: int, timeout: float) -> bytes:
-        data = bytearray()
-        while len(data) < count:
-            if not self.has_data(timeout):
-                raise self.child.failure()
-            try:
-                more = os.read(self.incoming, count - len(data))
-            except OSError as error:
-                raise self.child.failure() from error
-            if not more:
-                raise self.child.failure()
-            data += more
-        return bytes(data)
+                return b""
+        if data := os.read(self._incoming, 1 << 16):
+            return data
+        raise self._child.failure()
 
 
 @contextmanager

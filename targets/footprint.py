@@ -11,6 +11,7 @@ from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import Symbol, SymbolTableSection
 
 _RECOGNISING = ("init", "reset", "step", "step_events", "finish", "class", "confidence")
+_LEARNING = ("spike", "answer", "drift", "learn", "learn_logged", "forget", "save", "load")
 # The compiler's helpers (division, memset) come without stack data; none pushes more than this.
 _HELPER_STACK_BYTES = 24
 
@@ -22,6 +23,10 @@ class Footprint:
     flash_bytes: int
     state_bytes: int
     stack_bytes: int
+
+    @property
+    def ram_bytes(self) -> int:
+        return self.state_bytes + self.stack_bytes
 
 
 def _symbols(elf: ELFFile) -> list[Symbol]:
@@ -77,7 +82,11 @@ def measure(firmware: Path, name: str) -> Footprint:
     model = _ModelObject(next(firmware.parent.glob(f"lib*/{name}/{name}.*o")))
     with firmware.open("rb") as stream:
         symbol_sizes = {symbol.name: symbol["st_size"] for symbol in _symbols(ELFFile(stream))}
-    entries = [entry for call in _RECOGNISING if (entry := f".text.{name}_{call}") in model.sizes]
+    entries = [
+        entry
+        for call in _RECOGNISING + _LEARNING
+        if (entry := f".text.{name}_{call}") in model.sizes
+    ]
     sizes = symbol_sizes | model.sizes
     return Footprint(
         flash_bytes=sum(sizes.get(part, 0) for part in model.reachable(entries)),
@@ -95,3 +104,16 @@ def image_size(firmware: Path) -> tuple[int, int]:
         sum(header.sh_size for header in loaded if header.sh_type != "SHT_NOBITS"),
         sum(header.sh_size for header in loaded if header.sh_flags & SH_FLAGS.SHF_WRITE),
     )
+
+
+def compiler_of(firmware: Path, name: str) -> tuple[str | None, str | None]:
+    """The version and flags that built the model, if the ELF has its debugging information."""
+    with firmware.open("rb") as stream:
+        elf = ELFFile(stream)
+        units = elf.get_dwarf_info().iter_CUs() if elf.has_dwarf_info() else ()
+        for attributes in (unit.get_top_DIE().attributes for unit in units):
+            source = attributes.get("DW_AT_name")
+            if source and source.value.decode().endswith(f"/{name}.c"):
+                version, _, flags = attributes["DW_AT_producer"].value.decode().partition(" -")
+                return version, f"-{flags}"
+    return None, None

@@ -1,8 +1,8 @@
-"""The host's end of the serial protocol that firmware/link.c speaks."""
+"""The host's end of the serial protocol that firmware/test/link.c speaks."""
 
 import struct
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -28,6 +28,7 @@ class Command(IntEnum):
     EVENTS = 4
     FINISH = 5
     TRACE = 6
+    CALLS = 7
 
 
 @dataclass(frozen=True)
@@ -61,13 +62,22 @@ class Link:
 
     def feed(self, command: Command, samples: Iterable[bytes]) -> int:
         """Sends encoded samples in as few frames as hold them. Returns the digest so far."""
+        *_, digest = self._ask_in_frames(command, samples)
+        return int.from_bytes(digest, "little")
+
+    def call(self, calls: Iterable[bytes]) -> Iterator[tuple[int, int, int]]:
+        """Each encoded call's result, its cost, and the digest of the state after it."""
+        for reply in self._ask_in_frames(Command.CALLS, calls):
+            yield from struct.iter_unpack("<iII", reply)
+
+    def _ask_in_frames(self, command: Command, pieces: Iterable[bytes]) -> Iterator[bytes]:
         frame = bytearray()
-        for sample in samples:
-            if len(frame) + len(sample) > self.capacity:
-                self._ask(command, bytes(frame))
+        for piece in pieces:
+            if len(frame) + len(piece) > self.capacity:
+                yield self._ask(command, bytes(frame))
                 frame.clear()
-            frame += sample
-        return int.from_bytes(self._ask(command, bytes(frame)), "little")
+            frame += piece
+        yield self._ask(command, bytes(frame))
 
     def finish(self) -> Outcome:
         return Outcome(*struct.unpack("<IhBQI", self._ask(Command.FINISH)))

@@ -13,13 +13,13 @@ from filelock import FileLock
 from platformio.dependencies import get_core_dependencies
 
 from spikec.compiler.files import write_atomically
-from spikec.targets.board_table import BOARDS, Board
+from spikec.targets.board_table import Board
 from spikec.targets.tools import home
 
 
-def core_folder() -> Path:
+def core_folder(board: Board) -> Path:
     """Makes the folder if need be. Each version of its contents has a folder of its own."""
-    files = _files()
+    files = _files(board)
     version = hashlib.sha256(json.dumps(files).encode()).hexdigest()[:12]
     folder = home() / "platformio" / version
     folder.mkdir(parents=True, exist_ok=True)
@@ -30,7 +30,7 @@ def core_folder() -> Path:
     return folder
 
 
-def _files() -> dict[str, str]:
+def _files(board: Board) -> dict[str, str]:
     scons = get_core_dependencies()["tool-scons"].lstrip("~^")
     files = {
         "packages/tool-scons/scons.py": "import SCons.Script\n\nSCons.Script.main()\n",
@@ -38,22 +38,21 @@ def _files() -> dict[str, str]:
         "packages/tool-scons/.piopm": _receipt("tool", "tool-scons", scons),
     }
     builder = (resources.files("spikec.targets") / "host" / "SConscript").read_text("utf-8")
-    for board in BOARDS.values():
-        name, folder = board.platform, f"platforms/{board.platform}"
-        manifest = {
-            "name": name,
-            "title": f"{name}, with the system's compilers",
-            "version": "0.0.1",
-            "frameworks": {"arduino": {"script": "builder/arduino.py"}},
-        }
-        files |= {
-            f"{folder}/platform.json": json.dumps(manifest),
-            f"{folder}/.piopm": _receipt("platform", name, "0.0.1"),
-            f"{folder}/builder/main.py": builder,
-            f"{folder}/builder/arduino.py": "# main.py builds the core.\n",
-        }
-        if board.mhz:
-            files[f"{folder}/boards/{board.id}.json"] = _board_manifest(board, board.mhz)
+    name, folder = board.platform, f"platforms/{board.platform}"
+    manifest = {
+        "name": name,
+        "title": f"{name}, with the system's compilers",
+        "version": "0.0.1",
+        "frameworks": {"arduino": {"script": "builder/arduino.py"}},
+    }
+    files |= {
+        f"{folder}/platform.json": json.dumps(manifest),
+        f"{folder}/.piopm": _receipt("platform", name, "0.0.1"),
+        f"{folder}/builder/main.py": builder,
+        f"{folder}/builder/arduino.py": "# main.py builds the core.\n",
+    }
+    if board.mhz:
+        files[f"{folder}/boards/{board.id}.json"] = _board_manifest(board, board.mhz)
     return files
 
 

@@ -29,7 +29,7 @@ def pio_run(project: Path, board: Board) -> Path:
     for tool in build_tools(board):
         tool.require()
     environment = {key: text for key, text in os.environ.items() if "PLATFORMIO_" not in key} | {
-        "PLATFORMIO_CORE_DIR": str(core_folder()),
+        "PLATFORMIO_CORE_DIR": str(core_folder(board)),
         "PLATFORMIO_SETTING_ENABLE_TELEMETRY": "no",
         "PLATFORMIO_SETTING_CHECK_PLATFORMIO_INTERVAL": "1000000",
         "PLATFORMIO_DISABLE_UPGRADE_CHECK": "true",

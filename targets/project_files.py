@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from importlib import resources
+from typing import Any
 
-from spikec.compiler import ir, model_file
-from spikec.compiler.emit import emit
+from spikec.compiler import model_file
 from spikec.compiler.model import Model
 from spikec.compiler.rendering import templates
-from spikec.targets.board_table import Board
+from spikec.targets.board_table import FLASH_START, Board
+from spikec.targets.library import Library
 from spikec.targets.link import short_hash
 
 TEST_FIRMWARE = "test_firmware"
@@ -23,44 +24,68 @@ class ProjectFiles:
     starters: dict[str, bytes]
 
 
-def project_files(model: Model, board: Board, name: str) -> ProjectFiles:
-    environment = templates("spikec.targets")
-    takes_events = isinstance(model.integers.input, ir.SpikeInput)
-    channels = model.integers.input.size
-    environment.globals |= {
-        "name": name,
-        "NAME": name.upper(),
-        "board": board,
-        "channels": channels,
-        "short_hash": short_hash(model),
-        "takes_events": takes_events,
-        "frame_capacity": _frame_capacity(board, channels, takes_events),
-    }
+@dataclass(frozen=True)
+class Sources:
+    """All that the templates of a project or an export draw on."""
 
-    def render(template: str, **context: bool) -> bytes:
+    model: Model
+    library: Library
+    board: Board
+    name: str
+
+    @property
+    def program_flash_bytes(self) -> int | None:
+        """The board's flash, up to a store that lies in it."""
+        store, whole = self.library.store, self.board.flash_bytes
+        if store and whole and self.board.storage.shares_flash:
+            return min(store.start - FLASH_START, whole)
+        return whole
+
+    def render(self, template: str, **context: Any) -> bytes:
+        # Room for at least one request, and for many where RAM is plentiful.
+        roomy = min((self.board.ram_bytes or 1 << 20) // 32, 2048)
+        environment = templates("spikec.targets")
+        environment.globals |= vars(self) | self.library.context
+        environment.globals |= {
+            "NAME": self.name.upper(),
+            "store": self.library.store,
+            "program_flash_bytes": self.program_flash_bytes,
+            "short_hash": short_hash(self.model),
+            "frame_capacity": max(self.library.largest_payload, roomy),
+        }
         return environment.get_template(f"{template}.j2").render(context).encode()
 
+    def application(self, arduino: bool) -> bytes:
+        return self.render(f"application_{self.library.kind}", arduino=arduino)
+
+
+def board_support(board: Board) -> dict[str, bytes]:
     firmware = resources.files("spikec.targets") / "firmware"
-    support = [firmware / "spikec_board.h", *(firmware / board.support).iterdir()]
+    files = [file for folder in board.support for file in (firmware / folder).iterdir()]
+    files += [firmware / "spikec_board.h", resources.files("spikec.runtime_c") / "spk_storage.h"]
+    return {file.name: file.read_bytes() for file in files}
+
+
+def project_files(sources: Sources) -> ProjectFiles:
+    board, library, render = sources.board, sources.library, sources.render
+    test = resources.files("spikec.targets") / "firmware" / "test"
     generated = {
-        **{f"lib/{name}/{file}": text.encode() for file, text in emit(model, name).items()},
-        **{f"{BOARD_LIBRARY}/{file.name}": file.read_bytes() for file in support},
-        f"{TEST_FIRMWARE}/platformio.ini": render("platformio.ini", is_test=True),
-        f"{TEST_FIRMWARE}/src/link.c": (firmware / "link.c").read_bytes(),
+        **{f"lib/{sources.name}/{file}": text.encode() for file, text in library.files.items()},
+        **{f"{BOARD_LIBRARY}/{file}": text for file, text in board_support(board).items()},
+        **{
+            f"{TEST_FIRMWARE}/src/{file}": (test / file).read_bytes()
+            for file in ("link.h", "link.c", *library.servers)
+        },
         f"{TEST_FIRMWARE}/src/model_under_test.h": render("model_under_test.h"),
-        MODEL_COPY: model_file.serialise(model),
+        f"{TEST_FIRMWARE}/platformio.ini": render("platformio.ini", is_test=True),
+        MODEL_COPY: model_file.serialise(sources.model),
     }
     if board.platform == "ststm32":
         generated[f"{BOARD_LIBRARY}/memory.ld"] = render("memory.ld")
+    arduino = board.platform == "atmelavr"
     starters = {
         ".gitignore": b".pio/\n/firmware/\n",
         "platformio.ini": render("platformio.ini", is_test=False),
-        "src/main.cpp" if board.platform == "atmelavr" else "src/main.c": render("main"),
+        "src/main.cpp" if arduino else "src/main.c": sources.application(arduino),
     }
     return ProjectFiles(generated, starters)
-
-
-def _frame_capacity(board: Board, channels: int, takes_events: bool) -> int:
-    """Room for at least one sample, and for many where RAM is plentiful."""
-    sample_bytes = 2 + channels if takes_events and channels <= 256 else 2 + 2 * channels
-    return max(sample_bytes, min((board.ram_bytes or 1 << 20) // 32, 2048))

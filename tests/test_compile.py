@@ -6,7 +6,7 @@ from graphs import as_model, bounded
 from helpers import edit, saved, snapshot
 
 import spikec
-from spikec.commands.verifying import open_device
+from spikec.commands.devices import open_device
 from spikec.compiler import ir
 from spikec.compiler.c_text import name_from
 from spikec.datasets import load

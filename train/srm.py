@@ -10,11 +10,13 @@ from torch import Tensor
 from spikec.compiler.errors import ModelError
 from spikec.compiler.model import Model
 from spikec.compiler.passes import build_model
-from spikec.compiler.plan import plan
 from spikec.datasets import DataError, Dataset
 from spikec.targets.board_table import Board
 from spikec.targets.budget import require_room_for_firmware
 from spikec.targets.errors import FitError
+from spikec.targets.kinds import library_for
+from spikec.targets.library import Options
+from spikec.targets.project_files import Sources
 from spikec.training.export import to_graph
 from spikec.training.fitting import Progress, Schedule, fit
 from spikec.training.layers import SrmClassifier
@@ -28,7 +30,6 @@ def train_srm(
     data: Dataset,
     preset: str = "small",
     board: Board | None = None,
-    rate: float | None = None,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Model:
@@ -44,7 +45,7 @@ def train_srm(
         network, schedule = _first_that_fits(PRESETS[preset], task, cases, board)
         with _tuned_for(network):
             fit(network, cases, torch.from_numpy(data.class_indices(classes)), schedule, progress)
-    return build_model(to_graph(network), data.cases, classes, rate=rate)
+    return build_model(to_graph(network), data.cases, classes)
 
 
 def _first_that_fits(
@@ -57,7 +58,8 @@ def _first_that_fits(
         untrained = build_model(to_graph(network), [cases[0][:1].numpy()])
         try:
             if board:
-                require_room_for_firmware(plan(untrained.integers), board)
+                library = library_for(untrained, board, "model", Options())
+                require_room_for_firmware(Sources(untrained, library, board, "model"))
         except FitError as refusal:
             refusals.append(refusal)
         else:

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from spikec.commands.compiling import Compilation, compile
 from spikec.commands.environment import TOOLS
-from spikec.commands.evaluating import Evaluation, eval
+from spikec.commands.evaluating import eval
 from spikec.commands.labelled import percent
 from spikec.commands.making import train
 from spikec.commands.reporting import Report, note, table
-from spikec.commands.verifying import Verification, verify
+from spikec.commands.results import Evaluation, Verification
+from spikec.commands.verifying import verify
 
 _BOARDS = ("nucleo_f411re", "uno")
 

@@ -7,17 +7,30 @@ import numpy as np
 
 from spikec.commands.reporting import note
 from spikec.compiler.ir import Array
+from spikec.compiler.kinds import kind_of
 from spikec.compiler.model import Model
-from spikec.datasets import DataError, Dataset, load
+from spikec.compiler.rank.nodes import OrderInput
+from spikec.datasets import DataError, Dataset, Layout, Reading, load
+
+LAYOUTS = {"srm": Layout.CASES, "rank": Layout.ROWS, "hmm": Layout.STEPS}
 
 
-def load_for(model: Model, path: str | Path) -> Dataset:
-    data = load(path)
+def read_for(model: Model, path: str | Path) -> Dataset:
+    """Reads as `train` did: a table's columns by the names that they had then."""
+    unnamed = model.channels[0] == "channel 0" or isinstance(model.integers.input, OrderInput)
+    layout, columns = LAYOUTS[kind_of(model.integers)], None if unnamed else model.channels
+    data = load(path, Reading(layout, model.label, columns, label_is_optional=True))
     if data.channels != len(model.channels):
         raise DataError(
             f"{path}: the data has {data.channels} channel(s), but the model takes "
             f"{len(model.channels)}; use data like that which it was trained on"
         )
+    return data
+
+
+def load_for(model: Model, path: str | Path) -> Dataset:
+    """Also says if there are labels that the model lacks."""
+    data = read_for(model, path)
     if data.labels is not None:
         foreign = np.flatnonzero(data.class_indices(model.classes) == len(model.classes))
         if len(foreign):
@@ -28,11 +41,14 @@ def load_for(model: Model, path: str | Path) -> Dataset:
     return data
 
 
-def accuracy(model: Model, data: Dataset, decisions: Array | Sequence[int]) -> float | None:
+def accuracy(
+    classes: Sequence[str], data: Dataset, decisions: Array | Sequence[int]
+) -> float | None:
     """An unknown counts as wrong. None for data without labels."""
     if data.labels is None:
         return None
-    return float(np.mean(data.class_indices(model.classes) == np.asarray(decisions)))
+    truth = data.class_indices(classes)
+    return float(np.mean((truth == np.asarray(decisions)) & (truth < len(classes))))
 
 
 def percent(share: float | None) -> str | None:

@@ -1,14 +1,17 @@
 """`train`: from data to a model file."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from spikec.commands.labelled import accuracy
-from spikec.commands.reporting import note, progress
+from spikec.commands.kinds import kind_named
+from spikec.commands.labelled import LAYOUTS
+from spikec.commands.reporting import note
 from spikec.commands.saving import NewModel, model_path, saved
 from spikec.compiler.errors import ModelError
 from spikec.compiler.model import check_rate
-from spikec.compiler.reference import decide, final_scores
-from spikec.datasets import load
+from spikec.datasets import Dataset, Reading, load
 from spikec.targets.board_table import find_board
 
 
@@ -17,27 +20,41 @@ def train(
     output: str | Path,
     *,
     kind: str = "srm",
-    preset: str = "small",
     board: str | None = None,
     rate: float | None = None,
     seed: int = 0,
+    label: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    **options: Any,
 ) -> NewModel:
-    """Trains a network on labelled cases, quantises it, and writes the model file."""
-    if kind != "srm":
-        raise ModelError(f"unknown model kind {kind!r}; choose srm")
+    """Trains a model, quantises it, and writes the model file.
+
+    `label` and `columns` pick a table's columns. `options` are the kind's own, named as on the
+    command line; None counts as not given.
+    """
+    if kind not in LAYOUTS:
+        raise ModelError(f"unknown model kind {kind!r}; choose one of {', '.join(LAYOUTS)}")
+    trainer = kind_named(kind)
+    options = {name: value for name, value in options.items() if value is not None}
+    for name in sorted(set(options) - set(trainer.OPTIONS)):
+        raise ModelError(f"--{name} does not apply to --kind {kind}")
     check_rate(rate)
     target, path = None if board is None else find_board(board), model_path(output)
-    dataset = load(data)
-    dataset.required_labels()
-    shortest, longest = (extreme(map(len, dataset.cases)) for extreme in (min, max))
-    note(
-        f"{data}: {len(dataset.cases)} cases of {shortest if shortest < longest else ''}"
-        f"{' to ' if shortest < longest else ''}{longest} samples, {dataset.channels} channel(s), "
-        f"{len(dataset.classes())} class(es)"
-    )
-    from spikec.training.srm import train_srm  # PyTorch is slow to load; bad input is refused first
+    names = columns.split(",") if isinstance(columns, str) else columns
+    dataset = load(data, Reading(LAYOUTS[kind], label, names and [str(name) for name in names]))
+    if kind != "hmm":
+        dataset.required_labels()
+    note(_understood(dataset))
+    model = trainer.train(dataset, target, seed, **options)
+    model = replace(model, rate=rate and float(rate), label=label)
+    return saved(model, path, trainer.evaluate(model, dataset).accuracy_integer)
 
-    with progress("Training") as show:
-        model = train_srm(dataset, preset, target, rate, seed, show)
-    decisions = decide(final_scores(model.integers, dataset.cases))
-    return saved(model, path, accuracy(model, dataset, decisions))
+
+def _understood(data: Dataset) -> str:
+    lengths = sorted({min(map(len, data.cases)), max(map(len, data.cases))})
+    names = f" ({', '.join(data.channel_names)})" if data.channel_names else ""
+    classes = f"{len(data.classes())} class(es)" if data.labels else "no labels"
+    return (
+        f"{data.origin}: {len(data.cases)} case(s) of {' to '.join(map(str, lengths))} sample(s), "
+        f"{data.channels} channel(s){names}, {classes}"
+    )

@@ -20,13 +20,12 @@ class NewModel(Report):
     accuracy_training: float | None
 
     def __str__(self) -> str:
-        return table(
-            [
-                ("model", self.model),
-                ("neurons", "-".join(map(str, self.neurons))),
-                ("accuracy on the training data", percent(self.accuracy_training)),
-            ]
-        )
+        rows = [
+            ("model", self.model),
+            ("neurons", "-".join(map(str, self.neurons)) or None),
+            ("accuracy on the training data", percent(self.accuracy_training)),
+        ]
+        return table([row for row in rows if row[1] is not None])
 
 
 def model_path(output: str | Path) -> Path:

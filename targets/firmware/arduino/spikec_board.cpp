@@ -37,6 +37,10 @@ void board_write(uint8_t byte) {
     Serial.write(byte);
 }
 
+void board_flush(void) {
+    Serial.flush();
+}
+
 void board_timer_start(void) {
     timer_overflows = 0;
     TCNT1 = 0;

@@ -1,5 +1,6 @@
 /* From reset to main. */
-#include <stdint.h>
+#include "cortex_m.h"
+
 #include <string.h>
 
 extern uint8_t data_in_flash[], data_start[], data_end[], bss_start[], bss_end[], stack_top[];
@@ -11,11 +12,11 @@ static void halt(void) {
     }
 }
 
-void SysTick_Handler(void) __attribute__((weak, alias("halt")));
+void SysTick_Handler(void);
 
 void Reset_Handler(void) {
 #ifdef __ARM_FP
-    *(volatile uint32_t *)0xE000ED88 |= UINT32_C(0xF) << 20; /* CPACR: switch the FPU on */
+    REGISTER(0xE000ED88) |= UINT32_C(0xF) << 20; /* CPACR: switch the FPU on */
     __asm__ volatile("dsb\n isb");
 #endif
     memcpy(data_start, data_in_flash, (size_t)(data_end - data_start));
@@ -30,4 +31,8 @@ void Reset_Handler(void) {
 __attribute__((section(".vectors"), used)) static const struct {
     void *stack;
     void (*reset)(void), (*faults[13])(void), (*systick)(void), (*interrupts[86])(void);
-} vectors = {stack_top, Reset_Handler, {[0 ... 12] = halt}, SysTick_Handler, {[0 ... 85] = halt}};
+} vectors = {stack_top,
+             Reset_Handler,
+             {[0 ... 12] = halt},
+             SysTick_Handler,
+             {[0 ... 85] = serial_interrupt}};

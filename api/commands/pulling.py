@@ -1,0 +1,67 @@
+"""`pull`: what a device has learned goes back into a model file."""
+
+import re
+import time
+from collections.abc import Sequence
+from functools import reduce
+from pathlib import Path
+
+from spikec.commands.kinds import kind_named
+from spikec.commands.saving import NewModel, model_path, saved
+from spikec.compiler import journal, model_file
+from spikec.compiler.errors import ModelError
+from spikec.compiler.kinds import kind_of
+from spikec.compiler.model import Model
+from spikec.targets.device import Device
+from spikec.targets.errors import ToolError
+from spikec.targets.serial_port import serial_device
+
+_DUMP = re.compile(r"learned (\d+)((?: \d{1,3})+) check (\d+)")
+_MAX_IMAGE_BYTES = 16 << 20
+
+
+def pull(
+    model: str | Path,
+    output: str | Path,
+    *,
+    port: str | None = None,
+    image: str | Path | None = None,
+    classes: Sequence[str] = (),
+) -> NewModel:
+    """From the example application on `port`, or from an `image` of the whole storage region.
+
+    `model` is the file that was compiled. `classes` names those that the device added, in order.
+    """
+    loaded, path = model_file.load(model), model_path(output)
+    if path.exists() and path.samefile(model):
+        raise ModelError(f"{path}: the device's store needs this file as it is; name another")
+    if (port is None) == (image is None):
+        raise ModelError("name either the device's --port or an --image of its store")
+    if port is not None:
+        with serial_device(port) as device:
+            learned = dumped(device, loaded)
+    else:
+        with Path(image or "").open("rb") as stream:
+            try:
+                learned = journal.latest(stream.read(_MAX_IMAGE_BYTES), loaded)
+            except ModelError as error:
+                raise ModelError(f"{image}: {error}") from error
+    merged = kind_named(kind_of(loaded.integers)).with_learned(loaded, learned, list(classes))
+    return saved(merged, path, None)
+
+
+def dumped(device: Device, model: Model) -> bytes:
+    """Asks again while the board restarts, as an Arduino does when its port is opened."""
+    deadline = time.monotonic() + 20
+    device.write(b"\ndump\n")
+    while time.monotonic() < deadline:
+        if not device.has_data(1):
+            device.write(b"\ndump\n")
+        elif dump := _DUMP.fullmatch(device.read_line()):
+            numbers = [int(number) % 256 for number in dump[2].split()]
+            if reduce(lambda check, byte: (check * 31 + byte) % 256, numbers, 0) != int(dump[3]):
+                continue
+            if int(dump[1]) != journal.model_id(model):
+                raise ModelError("the device runs another model; pass the file that was compiled")
+            return bytes(numbers)
+    raise ToolError("the device does not answer `dump` as the example application does")

@@ -1,0 +1,97 @@
+"""The reports that every kind of model gives, and that each may extend."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from spikec.commands.labelled import accuracy, percent
+from spikec.commands.reporting import Report, table
+from spikec.compiler.ir import Array
+from spikec.compiler.model import Model
+from spikec.compiler.reference import UNKNOWN
+from spikec.datasets import Dataset
+from spikec.targets.comparison import Mismatch
+
+Rows = Sequence[tuple[str, object]]
+
+
+@dataclass(frozen=True)
+class Evaluation(Report):
+    """Shares from 0 to 1. Accuracies are None for data without labels.
+
+    `agreement` is how often both forms decide alike; `decisions` has None for an unknown.
+    """
+
+    cases: int
+    accuracy_float: float | None
+    accuracy_integer: float | None
+    unknown: float
+    agreement: float
+    decisions: list[str | None]
+
+    @staticmethod
+    def scores(model: Model, data: Dataset, floats: Array, integers: Array) -> dict[str, Any]:
+        """The fields above, from the decisions of both forms."""
+        return {
+            "cases": len(data.cases),
+            "accuracy_float": accuracy(model.classes, data, floats),
+            "accuracy_integer": accuracy(model.classes, data, integers),
+            "unknown": float(np.mean(integers == UNKNOWN)),
+            "agreement": float(np.mean(floats == integers)),
+            "decisions": [None if k == UNKNOWN else model.classes[k] for k in integers],
+        }
+
+    def rows(self) -> Rows:
+        return [
+            ("cases", self.cases),
+            ("accuracy, float", percent(self.accuracy_float)),
+            ("accuracy, integer", percent(self.accuracy_integer)),
+            ("same decision in both", percent(self.agreement)),
+            ("unknown", percent(self.unknown)),
+        ]
+
+    def __str__(self) -> str:
+        return table(self.rows())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verification(Report):
+    """`mismatches` counts cases and stress cases; accuracy and costs are over the data alone."""
+
+    board: str = ""
+    emulator: str | None = None
+    unit: str | None = None
+    hash: str = ""
+    compiler: str | None = None
+    flags: str | None = None
+    cases: int
+    stress_cases: int
+    mismatches: int
+    first_mismatch: Mismatch | None
+    accuracy: float | None = None
+    cost_per_case: float | None = None
+    cost_per_sample: float | None = None
+    cost_worst_sample: int | None = None
+
+    @property
+    def exit_status(self) -> int:
+        return 1 if self.mismatches else 0
+
+    def rows(self) -> Rows:
+        return [
+            ("board", self.board + (f", emulated in {self.emulator}" if self.emulator else "")),
+            ("model", self.hash[:12]),
+            ("compiler", self.compiler and f"{self.compiler} {self.flags}"),
+            ("cases", f"{self.cases}, and {self.stress_cases} of stress input"),
+            ("mismatches", self.mismatches),
+            ("first mismatch", self.first_mismatch),
+            ("accuracy", percent(self.accuracy)),
+            (f"{self.unit} a case", self.cost_per_case),
+            (f"{self.unit} a sample", self.cost_per_sample),
+            (f"{self.unit}, worst sample", self.cost_worst_sample),
+        ]
+
+    def __str__(self) -> str:
+        return table([row for row in self.rows() if row[1] is not None])

@@ -1,0 +1,46 @@
+/* The twin of spk_rank_grow_plain for AVR, for fewer than 256 prototypes. */
+#ifndef SPK_RANK_AVR_H
+#define SPK_RANK_AVR_H
+
+// clang-format off
+#define SPK_AVR_GROW_BYTE                                                                          \
+    "ld r0, X\n add %A[new], r0\n st X+, %A[new]\n"                                                \
+    "cp %A[new], %A[least]\n brsh 3f\n mov %A[least], %A[new]\n"
+
+#define SPK_AVR_GROW_WORD                                                                          \
+    "ld r0, X\n add %A[new], r0\n st X+, %A[new]\n"                                                \
+    "ld %B[new], X\n adc %B[new], r1\n st X+, %B[new]\n"                                           \
+    "cp %A[new], %A[least]\n cpc %B[new], %B[least]\n brsh 3f\n movw %[least], %[new]\n"
+
+/* `when_late` handles a prototype whose entry is under ours. */
+#define SPK_AVR_GROW(when_late, grow)                                                              \
+    __asm__ volatile("1: lpm %A[new], Z+\n sub %A[new], %[ours]\n brcc 2f\n" when_late " %A[new]\n"\
+                     "2:" grow "3: dec %[left]\n brne 1b"                                          \
+                     : [new] "=&r"(grown), [least] "+&r"(least), [left] "+&r"(left), "+z"(*row),   \
+                       "+x"(*slot)                                                                 \
+                     : [ours] "r"(ours)                                                            \
+                     : "memory")
+
+#define SPK_AVR_GROW_AS(type, grow)                                                                \
+    type least = (type)~0u, grown;                                                                 \
+    if (matcher->l1) {                                                                             \
+        SPK_AVR_GROW("neg", grow);                                                                 \
+    } else {                                                                                       \
+        SPK_AVR_GROW("clr", grow);                                                                 \
+    }                                                                                              \
+    return least
+// clang-format on
+
+SPK_INLINE uint16_t spk_rank_grow_class(const spk_rank *matcher, const uint8_t **row,
+                                        uint8_t **slot, unsigned count, uint8_t ours) {
+    uint8_t left = (uint8_t)count;
+    if (matcher->prototypes >= 256) {
+        return spk_rank_grow_plain(matcher, row, slot, count, ours, SPK_NO_DISTANCE);
+    } else if (matcher->distance_size == 1) {
+        SPK_AVR_GROW_AS(uint8_t, SPK_AVR_GROW_BYTE);
+    } else {
+        SPK_AVR_GROW_AS(uint16_t, SPK_AVR_GROW_WORD);
+    }
+}
+
+#endif

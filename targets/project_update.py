@@ -1,0 +1,121 @@
+"""Compiling into a folder: replacing what is ours there, and nothing that is the user's."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from spikec.compiler.files import make_executable
+from spikec.targets.board_table import described_board
+from spikec.targets.errors import ProjectError
+from spikec.targets.project import (
+    APPLICATION_ELF,
+    MANIFEST,
+    TEST_ELF,
+    Manifest,
+    Project,
+    digest,
+    sources_digest,
+    write_tree,
+)
+from spikec.targets.project_files import Sources, project_files
+
+
+class Update:
+    """What compiling into a folder will change. Making one refuses what would lose users' files."""
+
+    def __init__(self, folder: Path, sources: Sources) -> None:
+        if folder.exists() and not folder.is_dir():
+            raise ProjectError(f"{folder}: this is a file; name a folder for the project")
+        self.folder, self.files = folder, project_files(sources)
+        self.old = Project.open(folder).manifest if (folder / MANIFEST).exists() else None
+        learning, store = sources.library.learning, sources.library.store
+        self.new = Manifest(
+            sources.name,
+            sources.board.description,
+            asdict(learning) if learning else None,
+            str(store) if store else None,
+        )
+        written = self.old.starters if self.old else {}
+        present = [path for path in (".gitignore", "platformio.ini") if (folder / path).exists()]
+        present += [path.relative_to(folder).as_posix() for path in (folder / "src").glob("[!.]*")]
+        self.untouched = {path for path in present if self._holds(path, written.get(path))}
+        self.theirs = set(present) - self.untouched
+        self._refuse_losses()
+
+    @property
+    def is_example(self) -> bool:
+        """Whether the application is still the one that we write."""
+        return not self.theirs - {".gitignore"}
+
+    def _holds(self, path: str, written: str | None) -> bool:
+        return (self.folder / path).is_file() and digest(
+            (self.folder / path).read_bytes()
+        ) == written
+
+    def _refuse_losses(self) -> None:
+        ours = {*self.old.generated_folders, TEST_ELF, APPLICATION_ELF} if self.old else set()
+        for path in (*self.new.generated_folders, TEST_ELF, APPLICATION_ELF):
+            if path not in ours and (self.folder / path).exists():
+                raise ProjectError(
+                    f"{self.folder / path}: spikec did not write this and will not replace it; "
+                    "move it, or compile into another folder"
+                )
+        old = self.old
+        if old and not self.is_example and old.store != self.new.store:
+            raise ProjectError(
+                f"{self.folder}: your application there saves in the store {old.store}; "
+                f"pass --store {old.store}, or use another folder"
+            )
+        if old and not self.is_example and (old.name, old.board) != (self.new.name, self.new.board):
+            board = described_board(old.board).id
+            raise ProjectError(
+                f"{self.folder}: your application there is for the model {old.name!r} on "
+                f"{board}; pass that --name and --board, or use another folder"
+            )
+
+    def commit(self, elves: Mapping[str, bytes]) -> None:
+        """Writes everything aside first, so that a full disk leaves the old project whole."""
+        has_own_sources = any(path.startswith("src/") for path in self.theirs)
+        starters = {
+            path: contents
+            for path, contents in self.files.starters.items()
+            if path not in self.theirs and not (has_own_sources and path.startswith("src/"))
+        }
+        kept = self.old.starters if self.old and has_own_sources else {}
+        manifest = replace(
+            self.new,
+            built_from=sources_digest(self.files.generated) if elves else None,
+            starters=kept | {path: digest(contents) for path, contents in starters.items()},
+        )
+        # The manifest goes first: whatever follows it is known to be ours, should we be killed.
+        arriving = [MANIFEST, *manifest.generated_folders, *starters, *elves]
+        leaving = [*(self.old.generated_folders if self.old else ()), TEST_ELF, APPLICATION_ELF]
+        leaving += [] if has_own_sources else self.untouched
+        with self._scratch() as scratch:
+            contents = {
+                MANIFEST: manifest.serialised(),
+                **self.files.generated,
+                **starters,
+                **elves,
+            }
+            write_tree(scratch / "new", contents)
+            for path in elves:
+                make_executable(scratch / "new" / path)
+            for number, path in enumerate(leaving):
+                if (self.folder / path).exists():
+                    (self.folder / path).rename(scratch / str(number))
+            for path in arriving:
+                (self.folder / path).parent.mkdir(exist_ok=True)
+                (scratch / "new" / path).replace(self.folder / path)
+
+    @contextmanager
+    def _scratch(self) -> Iterator[Path]:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix=".spikec-", dir=self.folder))
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
