@@ -13,10 +13,13 @@ if TYPE_CHECKING:
     from spikec.commands.environment import doctor as doctor
     from spikec.commands.environment import setup as setup
     from spikec.commands.evaluating import eval as eval
+    from spikec.commands.flashing import flash as flash
+    from spikec.commands.golden_vectors import golden as golden
     from spikec.commands.importing import from_torch as from_torch
     from spikec.commands.inspecting import inspect as inspect
     from spikec.commands.making import train as train
     from spikec.commands.pulling import pull as pull
+    from spikec.commands.robot_suites import robot as robot
     from spikec.commands.verifying import verify as verify
     from spikec.compiler.errors import ModelError as ModelError
     from spikec.datasets import DataError as DataError
@@ -30,9 +33,12 @@ _HOMES = {
     "demo": "commands.demonstration",
     "doctor": "commands.environment",
     "eval": "commands.evaluating",
+    "flash": "commands.flashing",
     "from_torch": "commands.importing",
+    "golden": "commands.golden_vectors",
     "inspect": "commands.inspecting",
     "pull": "commands.pulling",
+    "robot": "commands.robot_suites",
     "setup": "commands.environment",
     "train": "commands.making",
     "verify": "commands.verifying",

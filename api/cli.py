@@ -86,8 +86,10 @@ def eval(model: Model, data: Data, as_json: Json = False) -> None:
 @app.command()
 def compile(
     model: Model,
-    board: Annotated[str, _option("See `spikec boards`; or a .toml file.")],
     output: Annotated[Path, _option("The project's folder.", "--output", "-o")],
+    board: Annotated[str | None, _option("See `spikec boards`; or a .toml file.")] = None,
+    format: Annotated[str, _option("platformio (the default), arduino or c.")] = "platformio",
+    check: Annotated[bool, _option("Only fail if generated files are stale.", "--check")] = False,
     name: Annotated[str | None, _option("The C prefix; by default the file's.")] = None,
     build: Annotated[bool, _option("Without a build, no compiler is needed.")] = True,
     max_flash: Annotated[int | None, _option("Fail if the model takes more bytes.")] = None,
@@ -115,6 +117,40 @@ def verify(
 ) -> None:
     """Prove the firmware bit-exact in an emulator or on a board, and measure it."""
     _show(spikec.verify(**_given(locals())), as_json)
+
+
+@app.command()
+def flash(
+    project: Project,
+    port: Annotated[str | None, _option("An Arduino's port, if there are several.")] = None,
+    test: Annotated[
+        bool, _option("Upload the test firmware, for verify --port.", "--test")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Upload the application to a board."""
+    _show(spikec.flash(**_given(locals())), as_json)
+
+
+@app.command()
+def golden(
+    model: Model,
+    data: Data,
+    output: Annotated[Path, _option("The file to write.", "--output", "-o")],
+    as_json: Json = False,
+) -> None:
+    """Record golden vectors for regression tests."""
+    _show(spikec.golden(**_given(locals())), as_json)
+
+
+@app.command()
+def robot(
+    suites: Annotated[list[Path], typer.Argument(help=".robot files, or compiled projects.")],
+    output: Annotated[Path, _option("The folder for logs and junit.xml.", "--output", "-o")],
+    as_json: Json = False,
+) -> None:
+    """Run Robot Framework suites with renode-test."""
+    _show(spikec.robot(**_given(locals())), as_json)
 
 
 @app.command()

@@ -14,6 +14,7 @@ from spikec.datasets.dataset import DataError, read_text
 _SAMPLE_LINES = 200
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
+_NUMBERED_START = re.compile(r"""[\s,"]1:[^\s:]+[\s,"]+2:""")
 _NUMBERED_VALUES = re.compile(r"[^\s:]+( \d+:[^\s:]+)+")
 
 
@@ -51,12 +52,12 @@ def read_table(path: Path) -> Table:
     sample = [
         (number, line)
         for number, line in enumerate(text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES], 1)
-        if line.strip(' \t,;|"') and not line.startswith(("#", "sep="))
+        if line.strip(' \t,;|"') and not line.startswith("sep=")
     ]
     if not sample:
         raise DataError(f"{path}: the file is empty")
     try:
-        if any(_NUMBERED_VALUES.fullmatch(line.strip()) for _, line in sample[:5]):
+        if any(_NUMBERED_START.search(line) for _, line in sample[:5]):
             return _numbered_values(path, text)
         return _delimited(path, text, sample)
     except (pd.errors.ParserError, csv.Error) as error:
@@ -76,7 +77,7 @@ def _delimited(path: Path, text: str, sample: list[tuple[int, str]]) -> Table:
     cells = {number: _split(line, separator) for number, line in sample}
     first = _first_row(path, cells, width)
     above = [row for number, row in cells.items() if number < first]
-    names = _header(above[-1] if above else [], width)
+    names = _header(above, width)
     try:
         rows = pd.read_csv(
             io.StringIO(text.split("\n", first - 1)[-1]),
@@ -113,7 +114,7 @@ def _separator(lines: list[str]) -> tuple[str, int]:
 
 
 def _first_row(path: Path, cells: dict[int, list[str]], width: int) -> int:
-    """The first line with a number wherever most lines have one."""
+    """The first line with a number wherever most lines have one, or with nothing but numbers."""
     numeric = Counter(
         place for row in cells.values() for place, cell in enumerate(row) if _NUMBER.fullmatch(cell)
     )
@@ -121,7 +122,10 @@ def _first_row(path: Path, cells: dict[int, list[str]], width: int) -> int:
     places = [place for place, count in numeric.items() if 2 * count > most]
     for number, row in cells.items():
         numbers = sum(place < len(row) and bool(_NUMBER.fullmatch(row[place])) for place in places)
-        if 2 * numbers > len(places) and "label" not in map(str.casefold, row):
+        only_numbers = all(_NUMBER.fullmatch(cell) for cell in row if cell)
+        if (2 * numbers >= len(places) > 0 or only_numbers) and "label" not in map(
+            str.casefold, row
+        ):
             if len(row) > width:
                 raise DataError(
                     f"{path}: line {number} has more than the {width} cells of the others"
@@ -130,17 +134,18 @@ def _first_row(path: Path, cells: dict[int, list[str]], width: int) -> int:
     raise DataError(f"{path}: there are no rows of numbers")
 
 
-def _header(cells: list[str], width: int) -> list[str]:
-    places = [str(place) for place in range(1, width + 1)]
+def _header(above: list[list[str]], width: int) -> list[str]:
+    """Names from the lines above the data. Titles have other widths; units follow the names."""
     # R writes a row number under no heading.
-    cells = ["row", *cells] if len(cells) == width - 1 > 1 else cells
-    is_title = len(cells) != width or (width > 1 and sum(map(bool, cells)) < 2)
-    if is_title:
-        return places
-    return [
-        cell or ("row" if place == "1" else place)
-        for cell, place in zip(cells, places, strict=True)
+    last_lines = [["row", *row] if len(row) == width - 1 > 1 else row for row in above[-1:]]
+    headers = [
+        row
+        for row in above[-2:-1] * (width > 2) + last_lines
+        if len(row) == width and sum(map(bool, row)) >= min(width, 2)
     ]
+    names = [cell.removeprefix("# ") for cell in headers[0]] if headers else [""] * width
+    unnamed = ["row" if headers else "1", *map(str, range(2, width + 1))]
+    return [name or place for name, place in zip(names, unnamed, strict=True)]
 
 
 def _decimal_mark(path: Path, separator: str, rows: list[list[str]]) -> str:
@@ -158,12 +163,13 @@ def _decimal_mark(path: Path, separator: str, rows: list[list[str]]) -> str:
 def _numbered_values(path: Path, text: str) -> Table:
     """Lines of `label 1:value 2:value`. The UCI gas files write the label as `gas;ppm`."""
     rows = {}
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    for number, typed in enumerate(text.split("\n"), 1):
+        line = re.sub(r"; ", ";", " ".join(re.split(r'[\s,"]+', typed))).strip("; ")
         if _NUMBERED_VALUES.fullmatch(line):
             head, *pairs = line.split()
             rows[number] = dict(pair.split(":") for pair in pairs)
             rows[number] |= zip(("label", "ppm"), head.split(";"), strict=False)
-        elif line and rows:
+        elif line and (rows or _NUMBERED_START.search(line)):
             raise DataError(
                 f"{path}: line {number} is not `label 1:value 2:value`; is it cut short?"
             )

@@ -5,58 +5,30 @@ at a time between threads, which on a busy computer is a hundred times slower.
 """
 
 import os
-import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from importlib import resources
+from functools import partial
 from pathlib import Path
-from string import Template
 
 from spikec.renode.installation import RENODE, launcher_environment
+from spikec.renode.machine import write_machine
 from spikec.targets.board_table import Board
 from spikec.targets.device import Device, StreamDevice, running
 
 _SLICE_PATIENCE_SECONDS = 120
 
 
-def platform_description(board: Board) -> str:
-    platforms = resources.files("spikec.renode") / "platforms"
-    text = "".join((platforms / f"{part}.repl").read_text("utf-8") for part in board.support)
-    return Template(text).substitute(
-        vars(board), core=board.core.replace("plus", "+"), flash_bytes=hex(board.flash_bytes or 0)
-    )
+class SlicedDevice(Device):
+    """`run_slice` hands the UART some bytes, runs the machine a while, and gives what it sent."""
 
-
-def _script(board: Board) -> str:
-    """It names only files in Renode's working folder, so no path of the user's is ever parsed."""
-    return f"""\
-mach create
-logLevel 3
-machine LoadPlatformDescription $ORIGIN/board.repl
-sysbus LoadELF $ORIGIN/firmware.elf
-cpu VectorTableOffset 0x08000000
-cpu PerformanceInMips {board.mhz}
-emulation SetGlobalAdvanceImmediately true
-emulation SetGlobalQuantum "0.02"
-emulation SetGlobalSerialExecution true
-include $ORIGIN/pump.py
-pump
-"""
-
-
-class _PumpedDevice(Device):
-    """The host's end of platforms/pump.ipy."""
-
-    def __init__(self, pump: StreamDevice) -> None:
-        super().__init__(pump.title)
-        self._pump, self._sent = pump, b""
+    def __init__(self, run_slice: Callable[[bytes], bytes]) -> None:
+        super().__init__("the firmware in Renode")
+        self._run_slice, self._sent = run_slice, b""
 
     def write(self, data: bytes) -> None:
-        self._pump.write(len(data).to_bytes(4, "little") + data)
-        length = int.from_bytes(self._pump.read(4, _SLICE_PATIENCE_SECONDS), "little")
-        self._sent += self._pump.read(length, _SLICE_PATIENCE_SECONDS)
+        self._sent += self._run_slice(data)
 
     def receive(self, timeout: float) -> bytes:
         deadline = time.monotonic() + timeout
@@ -66,16 +38,20 @@ class _PumpedDevice(Device):
         return sent
 
 
+def _through_pump(pump: Device, data: bytes) -> bytes:
+    """The host's end of `pump` in platforms/pump.ipy."""
+    pump.write(len(data).to_bytes(4, "little") + data)
+    length = int.from_bytes(pump.read(4, _SLICE_PATIENCE_SECONDS), "little")
+    return pump.read(length, _SLICE_PATIENCE_SECONDS)
+
+
 @contextmanager
 def renode_device(board: Board, firmware: Path) -> Iterator[Device]:
-    launcher, platforms = RENODE.require(), resources.files("spikec.renode") / "platforms"
+    launcher = RENODE.require()
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="spikec-renode-"))
         folder = Path(scratch)
-        (folder / "board.repl").write_text(platform_description(board))
-        (folder / "pump.py").write_bytes((platforms / "pump.ipy").read_bytes())
-        (folder / "run.resc").write_text(_script(board))
-        shutil.copyfile(firmware, folder / "firmware.elf")
+        script = write_machine(folder, board, firmware)
         pipes = []
         for name in ("answers", "requests"):
             os.mkfifo(folder / name)
@@ -84,11 +60,13 @@ def renode_device(board: Board, firmware: Path) -> Iterator[Device]:
         private = {"XDG_CONFIG_HOME": scratch, "TMPDIR": scratch}
         renode = running(
             "the firmware in Renode",
-            [launcher, "--disable-gui", "--console", "--plain", "run.resc"],
+            [launcher, "--disable-gui", "--console", "--plain", script.name, "--execute", "pump"],
             log_output=True,
             folder=folder,
             environment={**os.environ, **launcher_environment(launcher), **private},
         )
-        device = _PumpedDevice(StreamDevice(stack.enter_context(renode), *pipes))
+        device = SlicedDevice(
+            partial(_through_pump, StreamDevice(stack.enter_context(renode), *pipes))
+        )
         device.write(b"")  # lets the firmware start
         yield device

@@ -35,6 +35,9 @@ typedef struct {
     /* In flash, with prototypes sorted by class. `patterns` has a row for each pattern entry. */
     const uint8_t *patterns;
     const uint16_t *fields, *class_sizes;
+    /* Up to eight class sizes, a byte each from the lowest, or 0. As constants they spare an
+     * 8-bit core its loop over the classes. */
+    uint64_t few_sizes;
     bool l1, retire;
     uint16_t margin, max_field, farthest, usual;
     spk_rank_now *now;
@@ -161,6 +164,17 @@ SPK_INLINE bool spk_rank_is_complete(const spk_rank *matcher) {
     return matcher->now->spikes == matcher->sensors;
 }
 
+SPK_INLINE void spk_rank_grow_owner(const spk_rank *matcher, spk_rank_nearest *nearest,
+                                    const uint8_t **row, uint8_t **slot, uint8_t owner,
+                                    unsigned size, uint8_t ours) {
+    if (size == 0 || spk_rank_forgotten(matcher)[owner]) {
+        *row += size;
+        *slot += spk_rank_class_slots(size) * matcher->distance_size;
+    } else {
+        spk_rank_offer(nearest, owner, spk_rank_grow_class(matcher, row, slot, size, ours));
+    }
+}
+
 /* Grows every distance by the pattern's new entry. */
 SPK_INLINE spk_rank_nearest spk_rank_grow_all(const spk_rank *matcher, uint8_t entry,
                                               uint8_t ours) {
@@ -175,16 +189,16 @@ SPK_INLINE spk_rank_nearest spk_rank_grow_all(const spk_rank *matcher, uint8_t e
     }
     const uint8_t *row = matcher->patterns + (size_t)entry * matcher->prototypes;
     slot = matcher->distances;
+#define SPK_GROW_CLASS(owner, size)                                                                \
+    spk_rank_grow_owner(matcher, &nearest, &row, &slot, owner, size, ours)
+#define SPK_GROW_IF_THERE(owner) SPK_GROW_CLASS(owner, (uint8_t)(matcher->few_sizes >> 8 * owner))
+    if (SPK_AVR && matcher->few_sizes != 0) {
+        SPK_GROW_IF_THERE(0), SPK_GROW_IF_THERE(1), SPK_GROW_IF_THERE(2), SPK_GROW_IF_THERE(3);
+        SPK_GROW_IF_THERE(4), SPK_GROW_IF_THERE(5), SPK_GROW_IF_THERE(6), SPK_GROW_IF_THERE(7);
+        return nearest;
+    }
     for (uint8_t owner = 0; owner != matcher->classes; owner++) {
-        const unsigned size = matcher->prototypes < 256 && SPK_AVR
-                                  ? spk_flash_u8((const uint8_t *)(matcher->class_sizes + owner))
-                                  : spk_flash_u16(matcher->class_sizes + owner);
-        if (size == 0 || spk_rank_forgotten(matcher)[owner]) {
-            row += size;
-            slot += spk_rank_class_slots(size) * matcher->distance_size;
-        } else {
-            spk_rank_offer(&nearest, owner, spk_rank_grow_class(matcher, &row, &slot, size, ours));
-        }
+        SPK_GROW_CLASS(owner, spk_flash_u16(matcher->class_sizes + owner));
     }
     return nearest;
 }

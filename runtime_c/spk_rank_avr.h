@@ -4,19 +4,19 @@
 
 // clang-format off
 #define SPK_AVR_GROW_BYTE                                                                          \
-    "ld r0, X\n add %A[new], r0\n st X+, %A[new]\n"                                                \
-    "cp %A[new], %A[least]\n brsh 3f\n mov %A[least], %A[new]\n"
+    "ld r0, X\n add %A[sum], r0\n st X+, %A[sum]\n"                                                \
+    "cp %A[sum], %A[least]\n brsh 3f\n mov %A[least], %A[sum]\n"
 
 #define SPK_AVR_GROW_WORD                                                                          \
-    "ld r0, X\n add %A[new], r0\n st X+, %A[new]\n"                                                \
-    "ld %B[new], X\n adc %B[new], r1\n st X+, %B[new]\n"                                           \
-    "cp %A[new], %A[least]\n cpc %B[new], %B[least]\n brsh 3f\n movw %[least], %[new]\n"
+    "ld r0, X\n add %A[sum], r0\n st X+, %A[sum]\n"                                                \
+    "ld %B[sum], X\n adc %B[sum], r1\n st X+, %B[sum]\n"                                           \
+    "cp %A[sum], %A[least]\n cpc %B[sum], %B[least]\n brsh 3f\n movw %[least], %[sum]\n"
 
 /* `when_late` handles a prototype whose entry is under ours. */
 #define SPK_AVR_GROW(when_late, grow)                                                              \
-    __asm__ volatile("1: lpm %A[new], Z+\n sub %A[new], %[ours]\n brcc 2f\n" when_late " %A[new]\n"\
+    __asm__ volatile("1: lpm %A[sum], Z+\n sub %A[sum], %[ours]\n brcc 2f\n" when_late " %A[sum]\n"\
                      "2:" grow "3: dec %[left]\n brne 1b"                                          \
-                     : [new] "=&r"(grown), [least] "+&r"(least), [left] "+&r"(left), "+z"(*row),   \
+                     : [sum] "=&r"(grown), [least] "+&r"(least), [left] "+&r"(left), "+z"(*row),   \
                        "+x"(*slot)                                                                 \
                      : [ours] "r"(ours)                                                            \
                      : "memory")

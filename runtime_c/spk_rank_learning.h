@@ -81,8 +81,8 @@ SPK_INLINE bool spk_rank_is_shadowed(const spk_rank *matcher, unsigned prototype
 /* The two nearest classes among the prototypes that have the case in their fields. */
 SPK_INLINE spk_rank_nearest spk_rank_firing(const spk_rank *matcher) {
     spk_rank_nearest firing = spk_rank_nobody();
-    uint16_t distance;
-    uint8_t owner;
+    uint16_t distance = 0;
+    uint8_t owner = 0;
     if (matcher->now->spikes == 0) {
         return firing;
     }

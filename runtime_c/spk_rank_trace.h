@@ -13,8 +13,8 @@ SPK_INLINE void spk_trace_bytes(const spk_tracer *tracer, const uint8_t *bytes, 
 
 SPK_INLINE void spk_rank_trace(const spk_rank *matcher, const spk_tracer *tracer) {
     const spk_rank_now *now = matcher->now;
-    uint16_t distance;
-    uint8_t owner;
+    uint16_t distance = 0;
+    uint8_t owner = 0;
     spk_trace_word(tracer, now->spikes);
     spk_trace_word(tracer, now->decided);
     spk_trace_word(tracer, now->finished);

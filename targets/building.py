@@ -57,7 +57,7 @@ def build_project(sources: Sources, folder: Path, gate: Callable[[Footprint], No
             image = image_size(elf)
             budget.require_image_fits(sources, image, footprint)
         gate(footprint)
-        update.commit({path: elf.read_bytes() for path, elf in elves.items()})
+        update.commit({path: elf.read_bytes() for path, elf in elves.items()}, footprint)
     application = folder / APPLICATION_ELF if update.is_example else None
     return Build(folder / TEST_ELF, application, footprint, image)
 
@@ -67,9 +67,8 @@ def current_test_firmware(project: Project) -> Path:
     sources, elf = project.generated_sources(), project.folder / TEST_ELF
     if not elf.exists() or sources_digest(sources) != project.manifest.built_from:
         with staged(sources) as stage:
-            project.record_build(
-                pio_run(stage / TEST_FIRMWARE, project.board).read_bytes(), sources
-            )
+            built = pio_run(stage / TEST_FIRMWARE, project.board)
+            project.record_build(built.read_bytes(), sources, measure(built, project.manifest.name))
     return checked_elf(elf)
 
 

@@ -127,7 +127,17 @@ def digested(script: Script) -> Iterator[tuple[Call, int]]:
 
 
 def run(link: Link, script: Script, progress: Callable[[int, int], None]) -> Session:
+    """A script starts by putting the device in a known state, so it can be run again."""
     expected = list(digested(script))
+    return link.retrying(lambda: _run(link, script, expected, progress))
+
+
+def _run(
+    link: Link,
+    script: Script,
+    expected: list[tuple[Call, int]],
+    progress: Callable[[int, int], None],
+) -> Session:
     answers: list[Answer] = []
     differing = []
     replies = link.call(call.encoded for call, _ in expected)

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -55,15 +56,19 @@ def compare(
 ) -> Comparison:
     outcomes, differing = [], []
     for stimulus, expected in zip(stimuli, _expectations(graph, stimuli), strict=True):
-        link.begin()
-        link.feed(stimulus.command, stimulus.encoded)
-        outcome = link.finish()
+        outcome = link.retrying(partial(_run, link, stimulus))
         if (outcome.digest, outcome.decision, outcome.confidence) != expected:
             differing.append(stimulus)
         outcomes.append(outcome)
         progress(len(outcomes), len(stimuli))
-    first = _replay(link, graph, differing[0]) if differing else None
+    first = link.retrying(partial(_replay, link, graph, differing[0])) if differing else None
     return Comparison(outcomes, len(differing), first)
+
+
+def _run(link: Link, stimulus: Stimulus) -> Outcome:
+    link.begin()
+    link.feed(stimulus.command, stimulus.encoded)
+    return link.finish()
 
 
 def _answers(graph: Graph, scores: Array) -> tuple[list[int], list[int]]:

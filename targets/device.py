@@ -15,11 +15,13 @@ from typing import IO
 from spikec.targets.errors import ToolError
 
 
-class SilenceError(ToolError):
-    """The device is there, but has stopped sending."""
+class LinkError(ToolError):
+    """The device is there, but is silent or talks nonsense. Trying again may help."""
 
 
 class Device(ABC):
+    patience: float = 30  # seconds of silence after which an answer is lost
+
     def __init__(self, title: str) -> None:
         self.title, self._received = title, bytearray()
 
@@ -36,11 +38,11 @@ class Device(ABC):
         return bool(self._received)
 
     def read(self, count: int, timeout: float) -> bytes:
-        """Exactly `count` bytes, or a SilenceError after `timeout` seconds without any."""
+        """Exactly `count` bytes, or a LinkError after `timeout` seconds without any."""
         while len(self._received) < count:
             more = self.receive(timeout)
             if not more:
-                raise SilenceError(f"{self.title} does not answer")
+                raise LinkError(f"{self.title} does not answer")
             self._received += more
         data = bytes(self._received[:count])
         del self._received[:count]

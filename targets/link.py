@@ -1,23 +1,26 @@
 """The host's end of the serial protocol that firmware/test/link.c speaks."""
 
 import struct
+import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import TypeVar
 
 import numpy as np
 
 from spikec.compiler.ir import Array
 from spikec.compiler.model import Model
-from spikec.targets.device import Device
+from spikec.targets.device import Device, LinkError
 from spikec.targets.errors import ToolError
 
 PROTOCOL_VERSION = 1
 _SYNC = b"\xa5"
-_PATIENCE_SECONDS = 30
-_GREETINGS = 100
+_ATTEMPTS = 4
+_LATE_ANSWERS = 200
 _LONGEST_REPLY = 1 << 26
+Result = TypeVar("Result")
 
 
 class Command(IntEnum):
@@ -51,7 +54,7 @@ class Link:
 
     def __init__(self, device: Device) -> None:
         self._device = device
-        hello = self._greet()
+        self._hello = hello = self._greet()
         if hello[:1] != bytes([PROTOCOL_VERSION]):
             raise ToolError("the test firmware is from another version of spikec; compile again")
         self.capacity = int.from_bytes(hello[1:5], "little")
@@ -85,13 +88,31 @@ class Link:
     def trace(self) -> Array:
         return np.frombuffer(self._ask(Command.TRACE), "<u2")
 
+    def retrying(self, work: Callable[[], Result]) -> Result:
+        """Does `work`, which must start from a known state, again after noise or a reset."""
+        for _ in range(_ATTEMPTS - 1):
+            try:
+                return work()
+            except LinkError:
+                # Zeros end any frame in which the device is stuck.
+                self._device.write(bytes(self.capacity + 16))
+                if self._greet() != self._hello:
+                    raise ToolError("the device's firmware has changed meanwhile") from None
+        return work()
+
     def _greet(self) -> bytes:
-        """A device that is still starting drops what it is sent, so this asks until it answers."""
-        for _ in range(_GREETINGS):
+        """A device that is starting drops what it is sent, so this asks until it answers."""
+        device = self._device
+        deadline = time.monotonic() + 2 * device.patience
+        while time.monotonic() < deadline:
             self._send(Command.HELLO)
-            if self._device.has_data(_PATIENCE_SECONDS / _GREETINGS):
-                return self._receive(Command.HELLO)
-        return self._receive(Command.HELLO, patience=0)
+            try:
+                if device.has_data(0.5):
+                    return self._receive(Command.HELLO)
+            except LinkError:
+                while device.has_data(0.1) and time.monotonic() < deadline:
+                    device.read(1, 0)
+        raise ToolError(f"{device.title} does not answer as spikec's test firmware does")
 
     def _ask(self, command: Command, payload: bytes = b"") -> bytes:
         self._send(command, payload)
@@ -101,16 +122,17 @@ class Link:
         request = struct.pack("<BI", command, len(payload)) + payload
         self._device.write(_SYNC + request + struct.pack("<I", zlib.crc32(request)))
 
-    def _receive(self, command: Command, patience: float = _PATIENCE_SECONDS) -> bytes:
+    def _receive(self, command: Command) -> bytes:
         """Passes over late answers to repeated greetings."""
-        for _ in range(_GREETINGS):
-            head = self._device.read(6, patience)
+        device = self._device
+        for _ in range(_LATE_ANSWERS):
+            head = device.read(6, device.patience)
             sync, answered, length = struct.unpack("<cBI", head)
             if sync != _SYNC or answered not in (command, Command.HELLO) or length > _LONGEST_REPLY:
                 break
-            rest = self._device.read(length + 4, patience)
+            rest = device.read(length + 4, device.patience)
             if zlib.crc32(head[1:] + rest[:-4]) != int.from_bytes(rest[-4:], "little"):
                 break
             if answered == command:
                 return rest[:-4]
-        raise ToolError(f"the device refused or garbled the {command.name} request")
+        raise LinkError(f"{device.title} keeps garbling or refusing requests; check the cable")

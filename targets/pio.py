@@ -1,5 +1,6 @@
 """Building a project with `pio run`."""
 
+import json
 import os
 import re
 import subprocess
@@ -28,6 +29,15 @@ def pio_run(project: Path, board: Board) -> Path:
     """Returns the ELF; the objects lie beside it."""
     for tool in build_tools(board):
         tool.require()
+    _pio(project, board, ["--silent"], {})
+    return project / ".pio" / "build" / board.id / "firmware.elf"
+
+
+def pio_upload(project: Path, board: Board, uploader: list[str]) -> None:
+    _pio(project, board, ["--target", "upload"], {"SPIKEC_UPLOAD_COMMAND": json.dumps(uploader)})
+
+
+def _pio(project: Path, board: Board, arguments: list[str], variables: dict[str, str]) -> None:
     environment = {key: text for key, text in os.environ.items() if "PLATFORMIO_" not in key} | {
         "PLATFORMIO_CORE_DIR": str(core_folder(board)),
         "PLATFORMIO_SETTING_ENABLE_TELEMETRY": "no",
@@ -36,11 +46,11 @@ def pio_run(project: Path, board: Board) -> Path:
         "SPIKEC_ARDUINO_CORE": str(ARDUINO_CORE.locate()),
     }
     # -P: a file in the project must not stand in for a Python module.
-    command = [sys.executable, "-P", "-m", "platformio", "run", "--silent", "-e", board.id]
+    command = [sys.executable, "-P", "-m", "platformio", "run", *arguments, "-e", board.id]
     run = subprocess.run(
         command,
         cwd=project,
-        env=environment,
+        env=environment | variables,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -48,4 +58,3 @@ def pio_run(project: Path, board: Board) -> Path:
     )
     if run.returncode:
         raise BuildError(run.stdout)
-    return project / ".pio" / "build" / board.id / "firmware.elf"

@@ -14,6 +14,7 @@ from spikec.compiler.learning import Learning
 from spikec.compiler.model import Model
 from spikec.targets.board_table import Board, described_board
 from spikec.targets.errors import ProjectError
+from spikec.targets.footprint import Footprint
 from spikec.targets.project_files import BOARD_LIBRARY, MODEL_COPY, TEST_FIRMWARE
 
 FORMAT_VERSION = 1
@@ -40,7 +41,8 @@ def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:
 class Manifest:
     """`starters` holds the digest of each starter file as we wrote it, to tell if it was edited.
 
-    `built_from` is the digest of the sources of the test firmware's ELF.
+    `built_from` is the digest of the sources of the test firmware's ELF, and the sizes are the
+    model's in that.
     """
 
     name: str
@@ -48,12 +50,20 @@ class Manifest:
     learning: dict[str, Any] | None = None
     store: str | None = None
     built_from: str | None = None
+    flash_bytes: int | None = None
+    ram_bytes: int | None = None
     starters: dict[str, str] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
 
     @property
     def generated_folders(self) -> tuple[str, ...]:
         return f"lib/{self.name}", BOARD_LIBRARY, TEST_FIRMWARE
+
+    def built(self, sources: Mapping[str, bytes], size: Footprint) -> "Manifest":
+        built_from = sources_digest(sources)
+        return replace(
+            self, built_from=built_from, flash_bytes=size.flash_bytes, ram_bytes=size.ram_bytes
+        )
 
     def serialised(self) -> bytes:
         return json.dumps(asdict(self), indent=2).encode() + b"\n"
@@ -103,7 +113,7 @@ class Project:
             if (self.folder / path).is_file() and not any(part[0] == "." for part in path.parts)
         }
 
-    def record_build(self, elf: bytes, sources: Mapping[str, bytes]) -> None:
+    def record_build(self, elf: bytes, sources: Mapping[str, bytes], size: Footprint) -> None:
         write_atomically(self.folder / TEST_ELF, elf, executable=True)
-        manifest = replace(self.manifest, built_from=sources_digest(sources))
+        manifest = self.manifest.built(sources, size)
         write_atomically(self.folder / MANIFEST, manifest.serialised())

@@ -82,6 +82,7 @@ def project_files(sources: Sources) -> ProjectFiles:
     }
     if board.platform == "ststm32":
         generated[f"{BOARD_LIBRARY}/memory.ld"] = render("memory.ld")
+        generated[f"{TEST_FIRMWARE}/firmware.robot"] = render("firmware.robot")
     arduino = board.platform == "atmelavr"
     starters = {
         ".gitignore": b".pio/\n/firmware/\n",

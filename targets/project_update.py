@@ -10,6 +10,7 @@ from pathlib import Path
 from spikec.compiler.files import make_executable
 from spikec.targets.board_table import described_board
 from spikec.targets.errors import ProjectError
+from spikec.targets.footprint import Footprint
 from spikec.targets.project import (
     APPLICATION_ELF,
     MANIFEST,
@@ -17,7 +18,6 @@ from spikec.targets.project import (
     Manifest,
     Project,
     digest,
-    sources_digest,
     write_tree,
 )
 from spikec.targets.project_files import Sources, project_files
@@ -76,7 +76,7 @@ class Update:
                 f"{board}; pass that --name and --board, or use another folder"
             )
 
-    def commit(self, elves: Mapping[str, bytes]) -> None:
+    def commit(self, elves: Mapping[str, bytes], size: Footprint | None = None) -> None:
         """Writes everything aside first, so that a full disk leaves the old project whole."""
         has_own_sources = any(path.startswith("src/") for path in self.theirs)
         starters = {
@@ -86,8 +86,7 @@ class Update:
         }
         kept = self.old.starters if self.old and has_own_sources else {}
         manifest = replace(
-            self.new,
-            built_from=sources_digest(self.files.generated) if elves else None,
+            self.new.built(self.files.generated, size) if size else self.new,
             starters=kept | {path: digest(contents) for path, contents in starters.items()},
         )
         # The manifest goes first: whatever follows it is known to be ours, should we be killed.

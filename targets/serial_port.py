@@ -44,6 +44,8 @@ def opened_port(name: str) -> Iterator[serial.Serial]:
 
 
 class _SerialDevice(Device):
+    patience = 6
+
     def __init__(self, port: serial.Serial) -> None:
         super().__init__(f"the board on {port.name}")
         self._port = port

@@ -103,6 +103,10 @@ SIMAVR = Tool(
 )
 
 
+AVRDUDE = Tool("avrdude", lambda: on_path("avrdude"), ("avrdude",), "install avrdude")
+OPENOCD = Tool("openocd", lambda: on_path("openocd"), ("openocd",), "install OpenOCD 0.11 or later")
+
+
 def build_tools(board: Board) -> list[Tool]:
     return {
         "native": [HOST_COMPILER],

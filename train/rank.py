@@ -27,7 +27,7 @@ from spikec.training.rank_references import REFERENCES
 
 _FOLDS = 5
 _DEFAULT_BUDGET = 192
-_KNOWN_SHARE = 0.96  # of held-out cases, that the fields take in
+_KNOWN_SHARE = 0.94  # of held-out cases, that the fields take in
 _EARLY_LOSS = 0.01  # of accuracy, that deciding early may cost
 
 

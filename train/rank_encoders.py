@@ -31,9 +31,10 @@ def fit_encoder(
     elif kind == "early":
         offset, gain = _for_a_telling_first_spike(centred, owners, offset)
     else:
-        # By the spread within classes, a strange smell moves a steady sensor's spike far.
+        # Halfway between equal gains, which keep a strange smell strange, and gains that even
+        # out the spread within classes, which tell the known ones apart.
         within = [centred[owners == owner].var(0) for owner in np.unique(owners)]
-        gain = _gains(np.sqrt(np.mean(within, axis=0) + 0.01 * centred.var(0)))
+        gain = _gains(np.sqrt(np.mean(within, axis=0) + 0.01 * centred.var(0))) ** 0.5
     return LatencyEncoder(
         name="input",
         source=SAMPLES,

@@ -7,13 +7,18 @@ from typing import Any
 from spikec.commands.reporting import Report, table
 from spikec.compiler import model_file
 from spikec.compiler.c_text import checked_name, name_from
+from spikec.compiler.kinds import is_network
+from spikec.compiler.model import Model
 from spikec.targets.board_table import find_board
 from spikec.targets.building import build_project, export_project
-from spikec.targets.errors import FitError
+from spikec.targets.errors import FitError, ProjectError
+from spikec.targets.exports import arduino_files, c_files, stale_files, write_export
 from spikec.targets.footprint import Footprint
 from spikec.targets.kinds import library_for
 from spikec.targets.library import Options
-from spikec.targets.project_files import Sources
+from spikec.targets.project_files import Sources, project_files
+
+_EXPORTS = {"arduino": arduino_files, "c": c_files}
 
 
 @dataclass(frozen=True)
@@ -24,9 +29,10 @@ class Compilation(Report):
     learn `capacity` prototypes, and `saveable` is how many its `store` can hold safely.
     """
 
-    board: str
+    board: str | None
     name: str
     project: Path
+    library: Path
     capacity: int | None = None
     saveable: int | None = None
     store: str | None = None
@@ -35,11 +41,20 @@ class Compilation(Report):
     model_flash_bytes: int | None = None
     model_ram_bytes: int | None = None
     model_stack_bytes: int | None = None
+    firmware_flash_bytes: int | None = None
+    firmware_ram_bytes: int | None = None
+    stale: list[str] | None = None
+
+    @property
+    def exit_status(self) -> int:
+        return 1 if self.stale else 0
 
     def __str__(self) -> str:
+        if self.stale is not None:
+            return "\n".join(f"stale: {path}" for path in self.stale) or "up to date"
         rows: list[tuple[str, object]] = [
             ("board", self.board),
-            ("library", self.project / "lib" / self.name),
+            ("library", self.library),
             ("store", self.store),
             ("prototypes that it can learn", self.capacity),
             ("prototypes that it can save", self.saveable),
@@ -50,6 +65,8 @@ class Compilation(Report):
                 ("application", self.application or "yours; `spikec flash` builds it"),
                 ("model flash", f"{self.model_flash_bytes:,} bytes"),
                 ("model RAM", f"{self.model_ram_bytes:,} bytes, {self.model_stack_bytes} of stack"),
+                ("firmware flash", f"{self.firmware_flash_bytes:,} bytes"),
+                ("firmware RAM", f"{self.firmware_ram_bytes:,} bytes, without the stack"),
             ]
         return table([row for row in rows if row[1] is not None])
 
@@ -58,26 +75,46 @@ def compile(
     model: str | Path,
     output: str | Path,
     *,
-    board: str,
+    board: str | None = None,
     name: str | None = None,
+    format: str = "platformio",
+    check: bool = False,
     build: bool = True,
     max_flash: int | None = None,
     max_ram: int | None = None,
     **options: Any,
 ) -> Compilation:
-    """Writes a project into the folder `output`. `name` defaults to the model file's.
+    """Writes a project, or with `format` an export, into the folder `output`.
 
-    With `build=False` it writes the sources only, which needs no compiler. `options` are for
-    models that learn: capacity, retire, log, learning, packed and store.
+    `name` defaults to the model file's. With `build=False` it writes the sources only, which needs
+    no compiler; with `check` it writes nothing, and lists the generated files that are stale.
+    `options` are for models that learn: capacity, retire, log, learning, packed and store.
     """
-    target, folder = find_board(board), Path(output).absolute()
+    is_project, folder = format == "platformio", Path(output).absolute()
+    if not is_project and format not in _EXPORTS:
+        raise ProjectError(f"unknown format {format!r}; choose platformio, arduino or c")
+    if is_project and board is None:
+        raise ProjectError("a project needs --board; `spikec boards` lists them")
+    if (max_flash, max_ram) != (None, None) and (check or not (is_project and build)):
+        raise ProjectError("--max-flash and --max-ram need a project that is built")
     name = name_from(Path(model).stem) if name is None else checked_name(name)
-    loaded = model_file.load(model)
-    library = library_for(loaded, target, name, Options(**options))
-    sources = Sources(loaded, library, target, name)
-    capacity = library.learning.capacity if library.learning and library.kind == "rank" else None
-    store = str(library.store) if library.store else None
-    report = Compilation(target.id, name, folder, capacity, library.saveable, store)
+    sources = _sources(model_file.load(model), board, name, format, Options(**options))
+    library = sources.library
+    report = Compilation(
+        board=board and sources.board.id,
+        name=name,
+        project=folder,
+        library=folder / {"platformio": f"lib/{name}", "arduino": f"{name}.zip", "c": ""}[format],
+        capacity=library.learning.capacity if library.learning and library.kind == "rank" else None,
+        saveable=library.saveable,
+        store=str(library.store) if library.store else None,
+    )
+    if check:
+        files = project_files(sources).generated if is_project else _EXPORTS[format](sources)
+        return replace(report, stale=stale_files(folder, files))
+    if not is_project:
+        write_export(folder, _EXPORTS[format](sources))
+        return report
     if not build:
         export_project(sources, folder)
         return report
@@ -96,4 +133,15 @@ def compile(
         model_flash_bytes=built.footprint.flash_bytes,
         model_ram_bytes=built.footprint.ram_bytes,
         model_stack_bytes=built.footprint.stack_bytes,
+        firmware_flash_bytes=built.image[0],
+        firmware_ram_bytes=built.image[1],
     )
+
+
+def _sources(model: Model, board: str | None, name: str, format: str, options: Options) -> Sources:
+    """An export for no board in particular is sized as for a Mega, and brings no storage."""
+    target = find_board(board or "megaatmega2560")
+    brings_storage = board and (format != "arduino" or target.platform == "atmelavr")
+    if not brings_storage and not is_network(model.integers):
+        options = replace(options, store="none")
+    return Sources(model, library_for(model, target, name, options), target, name)

@@ -6,7 +6,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 from spikec.commands.compiling import Compilation, compile
-from spikec.commands.environment import TOOLS
+from spikec.commands.environment import EMULATING
 from spikec.commands.evaluating import eval
 from spikec.commands.labelled import percent
 from spikec.commands.making import train
@@ -60,7 +60,7 @@ def demo(output: str | Path | None = None) -> Demonstration:
 
     The model and the projects are kept only if `output` names a folder for them.
     """
-    for tool in TOOLS:
+    for tool in EMULATING:
         tool.require()
     training, test = (bundled_data("BasicMotions", split) for split in ("TRAIN", "TEST"))
     with tempfile.TemporaryDirectory(prefix="spikec-demo-") as scratch:

@@ -8,7 +8,7 @@ from spikec.renode.installation import RENODE, install_renode
 from spikec.targets import tools
 from spikec.targets.board_table import BOARDS, Board
 
-TOOLS = (
+EMULATING = (
     tools.HOST_COMPILER,
     tools.ARM_COMPILER,
     tools.AVR_COMPILER,
@@ -16,6 +16,7 @@ TOOLS = (
     tools.SIMAVR,
     RENODE,
 )
+TOOLS = (*EMULATING, tools.AVRDUDE, tools.OPENOCD)
 
 
 @dataclass(frozen=True)

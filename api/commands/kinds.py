@@ -6,9 +6,9 @@ The module of the kind's name beside this one provides it, and loads only when i
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from pathlib import Path
 from typing import Any, Protocol, cast
 
+from spikec.commands.labelled import Data
 from spikec.commands.results import Evaluation, Verification
 from spikec.compiler.learning import Learning
 from spikec.compiler.model import Model
@@ -27,8 +27,8 @@ class Trial:
     model: Model
     learning: Learning
     may_store: bool
-    data: str | Path | None
-    learn: str | Path | None
+    data: Data | None
+    learn: Data | None
 
 
 class Kind(Protocol):

@@ -12,23 +12,25 @@ from spikec.compiler.model import Model
 from spikec.compiler.rank.nodes import OrderInput
 from spikec.datasets import DataError, Dataset, Layout, Reading, load
 
+Data = str | Path | Dataset
 LAYOUTS = {"srm": Layout.CASES, "rank": Layout.ROWS, "hmm": Layout.STEPS}
 
 
-def read_for(model: Model, path: str | Path) -> Dataset:
+def read_for(model: Model, path: Data) -> Dataset:
     """Reads as `train` did: a table's columns by the names that they had then."""
     unnamed = model.channels[0] == "channel 0" or isinstance(model.integers.input, OrderInput)
     layout, columns = LAYOUTS[kind_of(model.integers)], None if unnamed else model.channels
-    data = load(path, Reading(layout, model.label, columns, label_is_optional=True))
+    reading = Reading(layout, model.label, columns, label_is_optional=True)
+    data = path if isinstance(path, Dataset) else load(path, reading)
     if data.channels != len(model.channels):
         raise DataError(
-            f"{path}: the data has {data.channels} channel(s), but the model takes "
+            f"{data.origin}: the data has {data.channels} channel(s), but the model takes "
             f"{len(model.channels)}; use data like that which it was trained on"
         )
     return data
 
 
-def load_for(model: Model, path: str | Path) -> Dataset:
+def load_for(model: Model, path: Data) -> Dataset:
     """Also says if there are labels that the model lacks."""
     data = read_for(model, path)
     if data.labels is not None:

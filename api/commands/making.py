@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from spikec.commands.kinds import kind_named
@@ -52,7 +53,7 @@ def train(
 
 def _understood(data: Dataset) -> str:
     lengths = sorted({min(map(len, data.cases)), max(map(len, data.cases))})
-    names = f" ({', '.join(data.channel_names)})" if data.channel_names else ""
+    names = f" ({shorten(', '.join(data.channel_names), 120)})" if data.channel_names else ""
     classes = f"{len(data.classes())} class(es)" if data.labels else "no labels"
     return (
         f"{data.origin}: {len(data.cases)} case(s) of {' to '.join(map(str, lengths))} sample(s), "

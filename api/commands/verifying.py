@@ -1,20 +1,67 @@
 """`verify`: a project's firmware, in an emulator or on a board, against the integer reference."""
 
-from dataclasses import fields, replace
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from spikec.commands.devices import open_device
 from spikec.commands.kinds import Trial, kind_named
+from spikec.commands.labelled import Data
 from spikec.commands.reporting import progress
 from spikec.commands.results import Verification
 from spikec.compiler.kinds import kind_of
+from spikec.compiler.model import Model
+from spikec.targets.board_table import Board
 from spikec.targets.building import checked_elf, current_test_firmware
+from spikec.targets.device import Device
 from spikec.targets.errors import ProjectError
 from spikec.targets.footprint import compiler_of
 from spikec.targets.link import Link, short_hash
 from spikec.targets.project import Project
 from spikec.targets.serial_port import serial_device
+
+
+@dataclass(frozen=True)
+class Rig:
+    """Where a project's test firmware runs: on the board at `port`, or else in an emulator."""
+
+    project: Project
+    port: str | None = None
+    firmware: str | Path | None = None
+    emulate: Callable[[Board, Path], AbstractContextManager[Device]] = open_device
+
+    def verify(
+        self, data: Data | None = None, learn: Data | None = None, reference: Model | None = None
+    ) -> Verification:
+        """`reference` stands in for the project's own model as what the firmware should compute."""
+        project, port = self.project, self.port
+        board, model = project.board, project.model()
+        may_store = project.manifest.store is not None and port is None
+        trial = Trial(reference or model, project.learning, may_store, data, learn)
+        run = kind_named(kind_of(model.integers)).verifier(trial)
+        facts: dict[str, Any] = {"board": board.id, "hash": model.hash, "unit": "cycles"}
+        if port is None:
+            elf = (
+                checked_elf(Path(self.firmware))
+                if self.firmware
+                else current_test_firmware(project)
+            )
+            facts |= {"emulator": board.emulator, "unit": board.cost_unit}
+            facts["compiler"], facts["flags"] = compiler_of(elf, project.manifest.name)
+        with self.emulate(board, elf) if port is None else serial_device(port) as device:
+            link = Link(device)
+            if link.short_hash != short_hash(model):
+                remedy = "run `spikec flash --test`" if port else "compile again"
+                raise ProjectError(
+                    f"{port or project.folder}: its firmware is from another model; {remedy}"
+                )
+            with progress(f"Verifying on {board.id}") as show:
+                report = run(link, show)
+        if facts["unit"] is None:
+            facts |= {each.name: None for each in fields(report) if each.name.startswith("cost_")}
+        return replace(report, **facts)
 
 
 def verify(
@@ -30,27 +77,6 @@ def verify(
     With `port`, the board there must hold the test firmware; its store is left alone. `learn` is
     data that the device learns first. `firmware` is an ELF to emulate in place of the project's.
     """
-    opened = Project.open(Path(project))
-    board, model = opened.board, opened.model()
-    may_store = opened.manifest.store is not None and port is None
-    trial = Trial(model, opened.learning, may_store, data, learn)
-    run = kind_named(kind_of(model.integers)).verifier(trial)
-    facts: dict[str, Any] = {"board": board.id, "hash": model.hash}
-    if port is None:
-        elf = checked_elf(Path(firmware)) if firmware else current_test_firmware(opened)
-        opening = open_device(board, elf)
-        facts |= {"emulator": board.emulator, "unit": board.cost_unit}
-        facts["compiler"], facts["flags"] = compiler_of(elf, opened.manifest.name)
-    else:
-        opening = serial_device(port)
-        facts["unit"] = "cycles"
-    with opening as device:
-        link = Link(device)
-        if link.short_hash != short_hash(model):
-            remedy = "run `spikec flash --test`" if port else "compile again"
-            raise ProjectError(f"{port or project}: its firmware is from another model; {remedy}")
-        with progress(f"Verifying on {board.id}") as show:
-            report = run(link, show)
-    if facts["unit"] is None:
-        facts |= {field.name: None for field in fields(report) if field.name.startswith("cost_")}
-    return replace(report, **facts)
+    if port and firmware:
+        raise ProjectError("--firmware is for an emulator; a board runs what was flashed onto it")
+    return Rig(Project.open(Path(project)), port, firmware).verify(data, learn)

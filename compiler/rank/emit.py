@@ -36,6 +36,11 @@ class RankPlan:
         return [int(size) for size in np.bincount(node.owners, minlength=node.size)]
 
     @property
+    def few_sizes(self) -> int:
+        sizes = self.class_sizes
+        return int.from_bytes(bytes(sizes), "little") if len(sizes) <= 8 and max(sizes) < 256 else 0
+
+    @property
     def distance_slots(self) -> int:
         """With SIMD each class starts on a word."""
         return sum(size + size % 2 for size in self.class_sizes)

@@ -10,7 +10,10 @@
 #include <simavr/sim_avr.h>
 #include <simavr/sim_elf.h>
 
-enum { INSTRUCTIONS_PER_POLL = 1000, POLLS_BEFORE_IDLE = 100000 };
+enum { INSTRUCTIONS_PER_POLL = 1000 };
+
+/* After this many polls without traffic, each waits a millisecond. */
+static unsigned polls_before_idle = 100000;
 
 static FILE *to_host;
 static bool uart_has_room;
@@ -38,7 +41,7 @@ static bool feed(avr_irq_t *input) {
     static uint8_t bytes[256];
     static ssize_t next, count;
     struct pollfd host = {STDIN_FILENO, POLLIN, 0};
-    if (next == count && poll(&host, 1, quiet_polls++ > POLLS_BEFORE_IDLE) > 0) {
+    if (next == count && poll(&host, 1, quiet_polls++ > polls_before_idle) > 0) {
         next = 0;
         count = read(STDIN_FILENO, bytes, sizeof bytes);
         quiet_polls = 0;
@@ -52,19 +55,13 @@ static bool feed(avr_irq_t *input) {
     return true;
 }
 
-int main(int argc, char **argv) {
-    static elf_firmware_t firmware;
-    /* simavr prints on standard output, which must carry the UART's bytes alone. */
+/* simavr prints on standard output, which must carry the UART's bytes alone. */
+static void take_over_output(void) {
     to_host = fdopen(dup(STDOUT_FILENO), "wb");
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    avr_t *avr = argc == 4 ? avr_make_mcu_by_name(argv[1]) : NULL;
-    if (avr == NULL || elf_read_firmware(argv[3], &firmware) != 0) {
-        fputs("cannot load the firmware\n", stderr);
-        return EXIT_FAILURE;
-    }
-    avr_init(avr);
-    firmware.frequency = (uint32_t)atol(argv[2]);
-    avr_load_firmware(avr, &firmware);
+}
+
+static int run_until_input_ends(avr_t *avr) {
     avr->sleep = never_wait;
     uint32_t flags = 0; /* neither echo to the console nor sleep while the firmware polls */
     avr_ioctl(avr, AVR_IOCTL_UART_SET_FLAGS('0'), &flags);
@@ -83,4 +80,18 @@ int main(int argc, char **argv) {
         fflush(to_host);
     } while (feed(uart + UART_IRQ_INPUT));
     return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv) {
+    static elf_firmware_t firmware;
+    take_over_output();
+    avr_t *avr = argc == 4 ? avr_make_mcu_by_name(argv[1]) : NULL;
+    if (avr == NULL || elf_read_firmware(argv[3], &firmware) != 0) {
+        fputs("cannot load the firmware\n", stderr);
+        return EXIT_FAILURE;
+    }
+    avr_init(avr);
+    firmware.frequency = (uint32_t)atol(argv[2]);
+    avr_load_firmware(avr, &firmware);
+    return run_until_input_ends(avr);
 }

@@ -12,11 +12,14 @@ static int32_t call(uint8_t operation, const void *arguments, size_t size) {
     }
 #if STORE_SIZE
     const spikec_storage storage = board_storage(STORE_START, STORE_SIZE);
+    spikec_stored result;
     if (operation == CALL_SAVE) {
-        return (int32_t)MODEL(save)(&subject, &storage);
+        TIMED(result = MODEL(save)(&subject, &storage));
+        return (int32_t)result;
     }
     if (operation == CALL_LOAD) {
-        return (int32_t)MODEL(load)(&subject, &storage);
+        TIMED(result = MODEL(load)(&subject, &storage));
+        return (int32_t)result;
     }
     if (operation == CALL_WIPE) {
         return (int32_t)MODEL(wipe)(&storage);

@@ -110,11 +110,15 @@ static uint8_t receive_frame(size_t *length) {
 int main(void) {
     board_init();
     MODEL(init)(&subject);
-    for (;;) {
+    /* Until it is greeted it refuses everything, so the host notices a reset. */
+    for (bool greeted = false;;) {
         size_t length = 0;
         const uint8_t command = receive_frame(&length);
         if (command == HELLO) {
             hello();
+            greeted = true;
+        } else if (!greeted) {
+            begin_reply(REFUSED, 0);
         } else if (command == TRACE) {
             send_words();
         } else if (!serve(command, length)) {

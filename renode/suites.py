@@ -1,0 +1,58 @@
+"""Running Robot Framework suites with Renode's own `renode-test`."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from spikec.renode.installation import RENODE, launcher_environment
+from spikec.targets.errors import ToolError
+from spikec.targets.tools import on_path
+
+
+def _renode_test(environment: dict[str, str]) -> list[str | Path]:
+    if "CONDA_PREFIX" not in environment:
+        return [on_path("renode-test") or "renode-test"]
+    # conda-forge's wrapper has a wrong path in it, so this calls the program behind it.
+    prefix = Path(environment["CONDA_PREFIX"])
+    runner = next(prefix.glob("etc/conda/test-files/renode-cli/*/test-bundle/**/run_tests.py"))
+    server = ["--robot-framework-remote-server-full-directory", prefix / "libexec" / "renode-cli"]
+    return [sys.executable, runner, "--net", *server, "--css-file", runner.with_name("robot.css")]
+
+
+def run_suites(suites: Sequence[Path], results: Path) -> Path:
+    """Shows the runner's output on stderr, and returns Robot's own results file."""
+    environment = launcher_environment(RENODE.require())
+    if find_spec("robot") is None:
+        raise ToolError("Robot Framework is missing; install spikec with its `robot` extra")
+    command = [*_renode_test(environment), "--results-dir", results.absolute()]
+    output = results / "robot_output.xml"
+    output.unlink(missing_ok=True)
+    with tempfile.TemporaryDirectory(prefix="spikec-renode-") as scratch:
+        folders = [
+            environment.get("DOTNET_ROOT"),
+            str(Path(sys.executable).parent),
+            os.getenv("PATH"),
+        ]
+        environment |= {"PATH": os.pathsep.join(filter(None, folders))}
+        with subprocess.Popen(
+            [*command, *(suite.absolute() for suite in suites)],
+            cwd=scratch,
+            env={**os.environ, **environment, "XDG_CONFIG_HOME": scratch, "TMPDIR": scratch},
+            stdin=subprocess.DEVNULL,
+            stdout=sys.__stderr__,
+            start_new_session=True,
+        ) as runner:
+            try:
+                runner.wait()
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(runner.pid, signal.SIGKILL)  # with the Renode that it started
+    if not output.exists():
+        raise ToolError("renode-test ran no suite; its output is above")
+    return output

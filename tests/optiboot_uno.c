@@ -1,0 +1,22 @@
+/* An Uno as it comes: nothing but its bootloader. Usage: optiboot_uno BOOTLOADER.hex */
+#define main runner_main
+#include "simavr_runner.c"
+#undef main
+
+#include <simavr/sim_hex.h>
+#include <string.h>
+
+int main(int argc, char **argv) {
+    uint32_t size, start;
+    take_over_output();
+    avr_t *avr = avr_make_mcu_by_name("atmega328p");
+    const uint8_t *bootloader = read_ihex_file(argv[argc - 1], &size, &start);
+    avr_init(avr);
+    avr->frequency = 16000000;
+    memcpy(avr->flash + start, bootloader, size);
+    avr->pc = start;
+    avr->codeend = avr->flashend;
+    avr->data[0x54] = 2;     /* MCUSR: the reset pin was pulled, as opening the port does */
+    polls_before_idle = 100; /* or the bootloader's watchdog would outrun avrdude */
+    return run_until_input_ends(avr);
+}

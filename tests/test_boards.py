@@ -1,0 +1,202 @@
+"""Every board: the same results, true stack bounds, and start-up code that suits the silicon."""
+
+import re
+from importlib import resources
+from xml.etree import ElementTree
+
+import pytest
+from helpers import edit, saved
+from matchers import random_matcher
+
+import spikec
+from spikec.commands.devices import open_device
+from spikec.renode import machine
+from spikec.targets.board_table import BOARDS
+from spikec.targets.link import Link
+from spikec.targets.pio import pio_run
+
+EMULATED = [name for name in BOARDS if BOARDS[name].emulator]
+STM32 = {
+    "nucleo_f411re": "STM32F411xx",
+    "bluepill_f103c8": "STM32F103xx",
+    "nucleo_l073rz": "STM32L053x",
+}
+
+
+@pytest.fixture(scope="module")
+def models(motion_model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kinds")
+    return {"srm": motion_model, "rank": saved(random_matcher(3), folder, "rank")}
+
+
+PAINTING = """
+#if defined(__AVR__)
+#define STACK_NOW ((volatile uint8_t *)SP + 1)
+#else
+#define STACK_NOW ({ volatile uint8_t *now; __asm__ volatile("mov %0, sp" : "=r"(now)); now; })
+#endif
+#define board_timer_start() for (volatile uint8_t *at = STACK_NOW - 420; at < STACK_NOW;) *at++ = 0xC5
+#define board_timer_stop() ({ volatile uint8_t *at = STACK_NOW - 420; \\
+    while (at < STACK_NOW && *at == 0xC5) at++; (uint32_t)(STACK_NOW - at); })
+"""
+
+
+@pytest.mark.parametrize("kind", ["srm", "rank"])
+@pytest.mark.parametrize("board", EMULATED)
+def test_each_kind_matches_the_one_reference_within_its_stack_bound(
+    board, kind, models, tmp_path, monkeypatch
+):
+    """In place of the timer, the test firmware paints the stack and reports how deep it went."""
+    built = spikec.compile(models[kind], tmp_path, board=board)
+    registers = "#include <avr/io.h>\n" * (BOARDS[board].emulator == "simavr")
+    edit(
+        tmp_path / "test_firmware/src/link.h",
+        "typedef union",
+        registers + PAINTING + "typedef union",
+    )
+    depths = []
+    finish, call = Link.finish, Link.call
+    monkeypatch.setattr(Link, "finish", lambda link: noted(finish(link), depths))
+    monkeypatch.setattr(Link, "call", lambda *asked: (noted(each, depths) for each in call(*asked)))
+    assert spikec.verify(tmp_path).first_mismatch is None
+    assert built.model_stack_bytes / 2 < max(depths) <= built.model_stack_bytes
+
+
+def noted(answer, depths):
+    depths.append(answer[1] if isinstance(answer, tuple) else answer.cost_worst_sample)
+    return answer
+
+
+def svd_names(chip):
+    """Register addresses, fields' lowest bits and interrupts, from ST's description of the chip."""
+    device = ElementTree.parse(resources.files("cmsis_svd") / "data" / "STMicro" / f"{chip}.svd")
+    peripherals = {each.findtext("name"): each for each in device.iter("peripheral")}
+    names = {
+        f"{each.findtext('name')}_IRQ": int(each.findtext("value"))
+        for each in device.iter("interrupt")
+    }
+    for name, peripheral in peripherals.items():
+        for register in peripherals[peripheral.get("derivedFrom", name)].iter("register"):
+            full = f"{name.upper()}_{register.findtext('name')}"
+            names[full] = int(peripheral.findtext("baseAddress"), 0) + int(
+                register.findtext("addressOffset"), 0
+            )
+            for field in register.iter("field"):
+                names[f"{full}_{field.findtext('name')}"] = int(field.findtext("bitOffset"))
+    return names
+
+
+def our_names(board):
+    header = (
+        resources.files("spikec.targets") / "firmware" / BOARDS[board].support[-1] / "registers.h"
+    )
+    found = re.findall(
+        r"^#define (\w+) (?:REGISTER\(|BIT\()?(\w+)", header.read_text(), re.MULTILINE
+    )
+    return {name: int(value, 0) for name, value in found}
+
+
+@pytest.mark.parametrize("board", STM32)
+def test_every_register_is_as_in_the_svd(board):
+    ours, theirs = our_names(board), svd_names(STM32[board])
+    assert len(ours) > 40
+    assert {name: theirs.get(name) for name in ours} == ours
+
+
+# In order, with each value worked out from the reference manual.
+START_UP = {
+    "nucleo_f411re": [
+        ("RCC_AHB1ENR", 0x1), ("RCC_APB1ENR", 0x1002_0000), ("PWR_CR", 0xC000),
+        ("RCC_PLLCFGR", 0x0500_1908), ("RCC_CR", 0x0100_0000), ("FLASH_ACR", 0x703),
+        ("RCC_CFGR", 0x1000), ("RCC_CFGR", 0x1002), ("GPIOA_AFRL", 0x7700), ("GPIOA_MODER", 0xA0),
+        ("USART2_BRR", 434), ("USART2_CR1", 0x202C),
+    ],
+    "bluepill_f103c8": [
+        ("RCC_APB2ENR", 0x4004), ("RCC_CR", 0x1_0000), ("FLASH_ACR", 0x12), ("RCC_CFGR", 0x1D_0400),
+        ("RCC_CR", 0x0101_0000), ("RCC_CFGR", 0x1D_0402), ("GPIOA_BSRR", 0x400), ("GPIOA_CRH", 0x8A0),
+        ("USART1_BRR", 625), ("USART1_CR1", 0x202C),
+    ],
+    "nucleo_l073rz": [
+        ("RCC_IOPENR", 0x1), ("RCC_APB1ENR", 0x1002_0000), ("PWR_CR", 0x800), ("RCC_CR", 0x1),
+        ("FLASH_ACR", 0x3), ("RCC_CFGR", 0x44_0001), ("RCC_CR", 0x0100_0001), ("RCC_CFGR", 0x44_0003),
+        ("GPIOA_AFRL", 0x4400), ("GPIOA_MODER", 0xA0), ("USART2_BRR", 278), ("USART2_CR3", 0x1000),
+        ("USART2_CR1", 0x2D),
+    ],
+}  # fmt: skip
+# What the registers that are changed in place hold besides: reset values and ready flags.
+AS_FOUND = {
+    "RCC_CR": 0x0202_FF86 | 1,
+    "RCC_PLLCFGR": 0x2000_0000,
+    "RCC_AHB1ENR": 0x10_0000,
+    "GPIOA_MODER": 0xFFFF_FF0F,
+    "GPIOA_CRH": 0xFFFF_F00F,
+}
+
+
+@pytest.mark.parametrize("board", STM32)
+def test_the_sequence_of_writes_at_start_up(board, motion_model, tmp_path, monkeypatch):
+    built, log = spikec.compile(motion_model, tmp_path / "project", board=board), tmp_path / "log"
+    logging = f'logFile "{log}" true\nlogLevel 1 file\nsysbus LogAllPeripheralsAccess true\n'
+    script = machine._script
+    monkeypatch.setattr(machine, "_script", lambda board: script(board) + logging)
+    with open_device(BOARDS[board], built.firmware) as device:
+        device.has_data(1)
+    names = our_names(board)
+    bases = {"rcc": "RCC_CR", "pwr": "PWR_CR", "flash_controller": "FLASH_ACR"}
+    writes = []
+    for block, offset, value in re.findall(
+        r"(\w+): \[.*WriteUInt32 to (0x\w+).*value (0x\w+)", log.read_text()
+    ):
+        prefix = {"gpio_a": "GPIOA", "uart": "USART", "nvic": None}.get(
+            block, bases.get(block, "")[:3]
+        )
+        registers = [
+            name for name in names if prefix and name.startswith(prefix) and names[name] > 0xFFFF
+        ]
+        writes += [
+            (name, int(value, 0)) for name in registers if names[name] & 0x3FF == int(offset, 0)
+        ]
+    assert [name for name, _ in writes] == [name for name, _ in START_UP[board]]
+    for (name, value), (_, wanted) in zip(writes, START_UP[board], strict=True):
+        assert value & ~AS_FOUND.get(name, 0) | value & wanted == wanted, name
+
+
+def test_a_board_of_ones_own(motion_model, tmp_path):
+    file = tmp_path / "pro.toml"
+    file.write_text('base = "uno"\nid = "pro8MHzatmega328"\nmhz = 8\nflash_bytes = 30720\n')
+    built = spikec.compile(motion_model, tmp_path / "project", board=str(file))
+    assert "board = pro8MHzatmega328\n" in (built.project / "platformio.ini").read_text()
+    file.unlink()
+    assert spikec.verify(built.project).mismatches == 0
+    for text, message in (
+        ('base = "uno"\nid = "a"\nram_bytes = 600', "where 600 are available"),
+        ('base = "uno"\nid = "a\\nextra_scripts = x"', "id cannot be"),
+        ('base = "uno"\nid = "a"\nram = 1', "unknown key 'ram'"),
+        ('id = "a"', "needs `id`"),
+    ):
+        file.write_text(text)
+        with pytest.raises((spikec.ProjectError, spikec.FitError), match=message):
+            spikec.compile(motion_model, tmp_path / "other", board=str(file))
+
+
+@pytest.mark.parametrize("board", ["uno", "nucleo_l073rz"])
+def test_the_application_keeps_the_rate_and_reports_overruns(board, motion_model, tmp_path):
+    """The model is for 10 Hz. The sensor prints the time, and its fifth reading is slow."""
+    spikec.compile(motion_model, tmp_path, board=board, build=False)
+    (source,) = (tmp_path / "src").iterdir()
+    now = "micros()" if board == "uno" else "board_microseconds()"
+    edit(source, "USE_SENSOR 0", "USE_SENSOR 1")
+    edit(
+        source,
+        "        read_sensor();",
+        f"""static int count; const uint32_t began = {now};
+        read_sensor(); print_number(began); print_character(10);
+        if (++count == 5) while ({now} - began < 130000) {{}}""",
+    )
+    with open_device(BOARDS[board], pio_run(tmp_path, BOARDS[board])) as device:
+        lines = [device.read_line(30) for _ in range(6)]
+    times = list(map(int, lines[:5]))
+    assert [later - times[0] for later in times] == pytest.approx(
+        range(0, 500_000, 100_000), abs=200
+    )
+    assert re.fullmatch(r"overrun by 3\d{4} microseconds", lines[5])

@@ -1,0 +1,87 @@
+import pytest
+
+from spikec.datasets import DataError, Layout, Reading, load
+
+CLEAN = "a,b,label\n1.5,20,x\n2.5,30,y\n3.25,40,x\n"
+VALUES = [[1.5, 20], [2.5, 30], [3.25, 40]]
+
+
+def rows_of(text, folder, **reading):
+    (folder / "a.csv").write_bytes(text.encode())
+    return load(folder / "a.csv", Reading(Layout.ROWS, **reading))
+
+
+def values(data):
+    return [case[0].tolist() for case in data.cases]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "   "),
+        CLEAN.replace(",", ", "),
+        "Smells of 2026\n\n" + CLEAN.replace("\n", "\n\n"),
+        "Smells,,\n,,\n" + CLEAN + ",,\n",
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("label\n", "label\nohm,ohm,-\n"),
+        "# " + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";").replace("label", "LABEL"),
+        'label,B,A\n"x","20","1.5"\n"y","30","2.5"\n"x","40","3.25"',
+        "time,a,b,label\n5,1.5,20,x\n9,2.5,30,y\n12,3.25,40,x\n",
+        'date,a,b,label\n"1",2 May,1.5,20,x\n"2",3 May,2.5,30,y\n"3",4 May,3.25,40,x\n',
+    ],
+)
+def test_spellings_of_a_table(text, tmp_path):
+    by_name = rows_of(text, tmp_path, columns=["a", "b"])
+    assert (values(by_name), by_name.labels) == (VALUES, ["x", "y", "x"])
+    assert sorted(map(str.lower, rows_of(text, tmp_path).channel_names)) == ["a", "b"]
+
+
+def test_without_a_header_columns_go_by_number(tmp_path):
+    data = rows_of("1.5,7,20\n\n2.5,8,30\n3.25,7,40\n", tmp_path, label="2")
+    assert (values(data), data.labels, data.channel_names) == (VALUES, ["7", "8", "7"], ("1", "3"))
+
+
+def test_a_folder_has_a_file_a_class_with_columns_matched_by_name(tmp_path):
+    (tmp_path / "Cocoa.csv").write_text("a,b\n1.5,20\n2.5,30\n")
+    (tmp_path / "Normal Air.txt").write_text("B;A\n40;3,25\n")
+    (tmp_path / "README.txt").write_text("About these files")
+    data = load(tmp_path, Reading(Layout.ROWS))
+    assert (values(data), data.labels) == (VALUES, ["Cocoa", "Cocoa", "Normal Air"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("30", ""), "line 3, column 'b' is empty"),
+        (CLEAN.replace("30", "high"), "line 3, column 'b' holds 'high'"),
+        (CLEAN.replace("20", "high"), "line 2, column 'b' holds 'high'"),
+        (CLEAN.replace("1.5,20,x", "1.5"), "line 2"),
+        (CLEAN.replace("1.5,20,x", "1.5,20,7,x"), "line 2 has more than the 3 cells"),
+        (CLEAN.replace(",y", ",y,1,2"), "line 3 has more than the 3 cells"),
+        (CLEAN.replace(",y", ","), "line 3 has no label"),
+        ("a\tb\n1,234\t5\n2,345\t6\n", "could mark decimals or thousands"),
+        ("#DIV/0!,2,3\n1,2,3\n4,5,6\n", "line 1, column '1' holds '#DIV/0!'"),
+        ("a,b,label\n", "no rows of numbers"),
+        ("a,A,label\n1,2,x\n", "two columns are named"),
+        ("1;10 1:5.0 2:6\n2;10 1:5.5 2:", "line 2 is not `label 1:value"),
+    ],
+)
+def test_faults_are_placed(text, message, tmp_path):
+    with pytest.raises(DataError, match=message):
+        rows_of(text, tmp_path)
+
+
+def test_the_public_tables_read_as_they_are(public_data):
+    gas = load(public_data / "gas/batch1.dat", Reading(Layout.ROWS))
+    assert (len(gas.cases), gas.channels, gas.classes()) == (445, 16, tuple("123456"))
+    assert gas.cases[0][0, :2].tolist() == pytest.approx([15596.1621, 15326.6914])
+    room = load(
+        public_data / "recordings/occupancy/datatest2.txt", Reading(Layout.STEPS, "occupancy")
+    )
+    assert room.channel_names == ("Temperature", "Humidity", "Light", "CO2", "HumidityRatio")
+    assert (room.cases[0].shape, len(room.labels)) == ((9752, 5), 9752)
