@@ -1,14 +1,15 @@
 # Each target first sets up what it needs, which on Debian or Ubuntu is everything.
 PYTHON ?= python3
 BIN := .venv/bin
+APT = $$([ $$(id -u) = 0 ] || echo sudo) env DEBIAN_FRONTEND=noninteractive apt-get
 C_SOURCES = $(shell find runtime_c targets tests -name '*.[ch]' -o -name '*.cpp')
 
-.PHONY: demo test lint format setup
+.PHONY: demo test lint format setup test-tools
 
 demo: setup
 	$(BIN)/spikec demo
 
-test: setup
+test: setup test-tools
 	$(BIN)/pytest --numprocesses=auto --dist=worksteal $(PYTEST_ARGS)
 
 # mypy and import-linter cannot see through an editable install, so they get a built tree.
@@ -30,12 +31,18 @@ format: .venv/installed
 setup: .venv/installed
 	@$(BIN)/spikec setup
 
+# What only the tests of exported libraries need.
+test-tools:
+	@command -v cmake >/dev/null && command -v arduino-builder >/dev/null && \
+		command -v riscv64-unknown-elf-gcc >/dev/null || { \
+		$(APT) update; $(APT) install --yes --no-install-recommends \
+		cmake arduino-builder gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf; }
+
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"spikec needs Python 3.11 or later; name one, as in: make PYTHON=python3.11")'
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { \
-		sudo=$$([ $$(id -u) = 0 ] || echo sudo); \
-		$$sudo apt-get update; $$sudo apt-get install --yes $(notdir $(PYTHON))-venv; }
+		$(APT) update; $(APT) install --yes $(notdir $(PYTHON))-venv; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

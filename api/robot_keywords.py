@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from robot.api.deco import keyword, library
 
 from spikec.commands.regression import DeviceUnderTest
 from spikec.commands.verifying import Rig
@@ -10,23 +9,18 @@ from spikec.renode.keywords import SerialKeywords, robot_device
 from spikec.targets.project import Project
 
 
-@library
 class ProjectKeywords(SerialKeywords):
     _project: DeviceUnderTest
 
-    @keyword
     def open_project(self, folder: Path, firmware: Path | None = None) -> None:
         """`firmware` is one's own build of the test firmware."""
         self._project = DeviceUnderTest(Rig(Project.open(folder), None, firmware, robot_device))
 
-    @keyword
     def firmware_should_match_the_reference(self, data: Path | None = None) -> None:
         self._project.assert_matches_reference(data)
 
-    @keyword
     def firmware_should_match_golden_vectors(self, vectors: Path) -> None:
         self._project.assert_matches_golden(vectors)
 
-    @keyword
     def firmware_should_stay_within(self, **budgets: float) -> None:
         self._project.assert_within(**budgets)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from robot.api.deco import keyword, library
 from robot.libraries.BuiltIn import BuiltIn
 
 from spikec.renode.device import SlicedDevice
@@ -38,20 +37,16 @@ def robot_device(board: Board, firmware: Path) -> Iterator[Device]:
     yield _started(board, firmware)
 
 
-@library
 class SerialKeywords:
     """For any firmware that talks in lines, such as an application around a generated library."""
 
     _device: Device
 
-    @keyword
     def start_firmware(self, board: str, firmware: Path) -> None:
         self._device = _started(find_board(board), firmware)
 
-    @keyword
     def send_line(self, line: str = "") -> None:
         self._device.write(f"{line}\n".encode())
 
-    @keyword
     def next_line_should_be(self, expected: str) -> None:
         BuiltIn().should_be_equal(self._device.read_line(), expected)

@@ -38,7 +38,7 @@ def require_image_fits(sources: Sources, image: tuple[int, int], model: Footprin
     _require_fit(
         sources,
         image[0],
-        image[1] + model.stack_bytes + _CALLER_STACK_BYTES + sources.library.sample_stack_bytes,
+        image[1] + model.stack_bytes + _CALLER_STACK_BYTES,
         "",
     )
 

@@ -10,15 +10,18 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import Symbol, SymbolTableSection
 
-_RECOGNISING = ("init", "reset", "step", "step_events", "finish", "class", "confidence")
-_LEARNING = ("spike", "answer", "drift", "learn", "learn_logged", "forget", "save", "load")
-# The compiler's helpers (division, memset) come without stack data; none pushes more than this.
+# Firmware that takes integers and prints no names links none of these.
+_OPTIONAL_CALLS = ("step_float", "class_name", "learned", "wipe", "trace")
+_STORAGE_CALLS = ("save", "load", "wipe")
+# The compiler's helpers and the storage drivers come without stack data. None pushes more.
 _HELPER_STACK_BYTES = 24
+_FLOAT_HELPER_STACK_BYTES = 48
+_DRIVER_STACK_BYTES = 48
 
 
 @dataclass(frozen=True)
 class Footprint:
-    """What the calls from integer sample to decision need, with the helpers that they call."""
+    """The flash of all but the optional calls, and the deepest stack of any; helpers included."""
 
     flash_bytes: int
     state_bytes: int
@@ -47,6 +50,12 @@ class _ModelObject:
         with path.open("rb") as stream:
             elf = ELFFile(stream)
             sections, symbols = list(elf.iter_sections()), _symbols(elf)
+            self.exported = [
+                symbol.name
+                for symbol in symbols
+                if (symbol["st_info"]["bind"], symbol["st_info"]["type"])
+                == ("STB_GLOBAL", "STT_FUNC")
+            ]
             names = {index: section.name for index, section in enumerate(sections)}
             for section in sections:
                 self.sizes[section.name] = section["sh_size"]
@@ -72,7 +81,8 @@ class _ModelObject:
 
     def stack(self, section: str) -> int:
         if section not in self.sizes:
-            return _HELPER_STACK_BYTES
+            is_float = re.match(r"__aeabi_(f|u?i2f)", section)
+            return _FLOAT_HELPER_STACK_BYTES if is_float else _HELPER_STACK_BYTES
         callees = self.uses.get(section, set()) - {section}
         return self.frames.get(section, 0) + max(map(self.stack, callees), default=0)
 
@@ -82,16 +92,18 @@ def measure(firmware: Path, name: str) -> Footprint:
     model = _ModelObject(next(firmware.parent.glob(f"lib*/{name}/{name}.*o")))
     with firmware.open("rb") as stream:
         symbol_sizes = {symbol.name: symbol["st_size"] for symbol in _symbols(ELFFile(stream))}
-    entries = [
-        entry
-        for call in _RECOGNISING + _LEARNING
-        if (entry := f".text.{name}_{call}") in model.sizes
-    ]
+    calls = {symbol.removeprefix(f"{name}_"): f".text.{symbol}" for symbol in model.exported}
+    needed = (section for call, section in calls.items() if call not in _OPTIONAL_CALLS)
+    stacks = (
+        model.stack(section) + _DRIVER_STACK_BYTES * (call in _STORAGE_CALLS)
+        for call, section in calls.items()
+        if call != "trace"
+    )
     sizes = symbol_sizes | model.sizes
     return Footprint(
-        flash_bytes=sum(sizes.get(part, 0) for part in model.reachable(entries)),
+        flash_bytes=sum(sizes.get(part, 0) for part in model.reachable(needed)),
         state_bytes=symbol_sizes["subject"],
-        stack_bytes=max(map(model.stack, entries)),
+        stack_bytes=max(stacks),
     )
 
 

@@ -32,7 +32,7 @@ def test_the_arduino_library_builds_with_arduino_builder_and_runs(kind, motion_m
         *("-libraries", tmp_path / "libraries", "-build-path", tmp_path / "build"),
         tmp_path / "libraries/thing/examples/thing_serial/thing_serial.ino",
     )
-    lines = b"0,0,0,0,0,0\n" * 4 + b"\n" if kind == "srm" else b"save\n"
+    lines = b"0,0,0,0,0,0\n" * 100 + b"\n" if kind == "srm" else b"save\n"
     with open_device(BOARDS["uno"], tmp_path / "build/thing_serial.ino.elf") as device:
         device.has_data(0.3)
         device.write(lines)

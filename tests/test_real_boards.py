@@ -63,9 +63,12 @@ def test_flash_explains_a_missing_board_port_or_probe(uno, motion_model, tmp_pat
         return done.stderr
 
     assert "no such port" in cause(uno.project, "--port", tmp_path / "absent")
-    with piped_device("nobody", ["cat"]) as device, cable(device) as port:
-        with serial.Serial(port, exclusive=True):
-            assert "close the serial monitor" in cause(uno.project, "--port", port)
+    with (
+        piped_device("nobody", ["cat"]) as device,
+        cable(device) as port,
+        serial.Serial(port, exclusive=True),
+    ):
+        assert "close the serial monitor" in cause(uno.project, "--port", port)
 
 
 @pytest.mark.parametrize("board", [name for name in BOARDS if BOARDS[name].emulator == "renode"])

@@ -111,7 +111,11 @@ def test_an_emulator_ends_with_spikec(board, motion_model, tmp_path):
 
 def test_firmware_that_hangs_times_out_and_leaves_nothing(motion_model, tmp_path, monkeypatch):
     spikec.compile(motion_model, tmp_path, board="nucleo_f411re", build=False)
-    edit(tmp_path / "test_firmware/src/link.c", "board_init();", "for (;;) {}")
+    edit(
+        tmp_path / "test_firmware/src/link.c",
+        "board_init();",
+        "for (volatile int stuck = 1; stuck;) {}",
+    )
     monkeypatch.setattr("spikec.targets.device.Device.patience", 0.5)
     before = psutil.Process().children()
     with pytest.raises(spikec.ToolError, match="does not answer"):
