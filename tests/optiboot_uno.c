@@ -21,7 +21,7 @@ int main(int argc, char **argv) {
     avr_init(avr);
     avr->frequency = 16000000;
     memcpy(avr->flash + start, bootloader, size);
-    avr->pc = start;
+    avr->pc = avr->reset_pc = start;
     avr->codeend = avr->flashend;
     avr->data[0x54] = 2; /* MCUSR: the reset pin was pulled, as opening the port does */
     avr->run = run_instruction;
