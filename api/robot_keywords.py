@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-
 from spikec.commands.regression import DeviceUnderTest
 from spikec.commands.verifying import Rig
 from spikec.renode.keywords import SerialKeywords, robot_device

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from spikec.datasets.dataset import Case, DataError, Dataset, Layout, Reading
+from spikec.datasets.dataset import Case, DataError, Dataset, Layout, Reading, label_key
 from spikec.datasets.table import Table, read_table
 
 _NOT_A_CHANNEL = re.compile(
@@ -17,7 +17,7 @@ _NOT_A_CHANNEL = re.compile(
 
 
 def read_tables(origin: Path, paths: Sequence[Path], reading: Reading) -> Dataset:
-    """In a folder, a file without a label column is a class, named as the file is."""
+    """`origin` is the one file, or the folder of `paths`."""
     cases: list[Case] = []
     labels: list[str] = []
     names: list[str] = []
@@ -28,12 +28,46 @@ def read_tables(origin: Path, paths: Sequence[Path], reading: Reading) -> Datase
         elif not reading.columns and len(own := _channels(table, reading, label)) != len(names):
             raise DataError(f"{table.path}: {len(own)} channel(s), but {paths[0]} has {len(names)}")
         values = _values(table, [table.require(name) for name in names], label)
-        cases += list(values[:, np.newaxis]) if reading.layout is Layout.ROWS else [values]
-        if label is not None:
-            labels += _labels(table, label)
-        elif origin.is_dir():
-            labels += [table.path.stem] * len(values)
+        row_labels = _labels(table, label) if label else _class_by_place(origin, table)
+        if reading.layout is Layout.CASES:
+            starts = _case_starts(origin, table, row_labels)
+            cases += np.split(values, starts[1:])
+            labels += [row_labels[start] for start in starts] if row_labels else []
+        else:
+            cases += list(values[:, np.newaxis]) if reading.layout is Layout.ROWS else [values]
+            labels += row_labels
     return Dataset(str(origin), cases, labels or None, tuple(names))
+
+
+def _class_by_place(origin: Path, table: Table) -> list[str]:
+    """For each row: the name of the subfolder that the file is in, or else of the file."""
+    if origin == table.path:
+        return []
+    return [table.path.stem if table.path.parent == origin else table.path.parent.name] * len(
+        table.rows
+    )
+
+
+def _case_starts(origin: Path, table: Table, row_labels: list[str]) -> list[int]:
+    """Empty lines part the cases of a file. A file in a class's folder may be one case."""
+    starts = [0, *(np.flatnonzero(np.diff(table.rows.index) > 1) + 1).tolist()]
+    if len(starts) == len(table.rows):  # merely double-spaced
+        starts = [0]
+    if len(starts) == 1 and origin in (table.path, table.path.parent):
+        raise DataError(
+            f"{table.path}: this could be one long recording or a case a row. For time series, put "
+            "an empty line between cases, or a file a case in a folder a class; for a case a row, "
+            "pass --kind rank"
+        )
+    keys = list(map(label_key, row_labels))
+    for row in sorted(
+        {row for row in range(1, len(keys)) if keys[row] != keys[row - 1]} - set(starts)
+    ):
+        raise DataError(
+            f"{table.path}: line {table.rows.index[row]}: the label changes within a case; "
+            "put an empty line between cases"
+        )
+    return starts
 
 
 def _label_column(table: Table, reading: Reading) -> str | None:

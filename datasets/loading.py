@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from spikec.datasets.dataset import DataError, Dataset, Layout, Reading
+from spikec.datasets.dataset import DataError, Dataset, Reading
 from spikec.datasets.npz import read_npz
 from spikec.datasets.ts import read_ts
 
@@ -28,12 +28,8 @@ def load(path: str | Path, reading: Reading | None = None) -> Dataset:
 def _tables(path: Path, reading: Reading) -> Dataset:
     from spikec.datasets.columns import read_tables  # pandas is slow to load
 
-    if reading.layout is Layout.CASES:
-        raise DataError(
-            f"{path}: a table does not say where a time series' cases start; use .ts or .npz, "
-            "or --kind rank (a row is a case) or --kind hmm (a file is a stream)"
-        )
-    files = [path] if path.is_file() else sorted(filter(_is_table, path.iterdir()))
+    inside = [*path.glob("*"), *path.glob("[!._]*/*")]
+    files = [path] if path.is_file() else sorted(filter(_is_table, inside))
     if not files:
         raise DataError(f"{path}: the folder holds no {', '.join(_TABLES)} file")
     return read_tables(path, files, reading)

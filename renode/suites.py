@@ -21,7 +21,10 @@ def _renode_test(environment: dict[str, str]) -> list[str | Path]:
     # conda-forge's wrapper has a wrong path in it, so this calls the program behind it.
     prefix = Path(environment["CONDA_PREFIX"])
     runner = next(prefix.glob("etc/conda/test-files/renode-cli/*/test-bundle/**/run_tests.py"))
-    server: list[str | Path] = ["--robot-framework-remote-server-full-directory", prefix / "libexec" / "renode-cli"]
+    server: list[str | Path] = [
+        "--robot-framework-remote-server-full-directory",
+        prefix / "libexec" / "renode-cli",
+    ]
     return [sys.executable, runner, "--net", *server, "--css-file", runner.with_name("robot.css")]
 
 

@@ -45,7 +45,7 @@ def train_srm(
         network, schedule = _first_that_fits(PRESETS[preset], task, cases, board)
         with _tuned_for(network):
             fit(network, cases, torch.from_numpy(data.class_indices(classes)), schedule, progress)
-    return build_model(to_graph(network), data.cases, classes)
+    return build_model(to_graph(network), data.cases, classes, data.channel_names)
 
 
 def _first_that_fits(
