@@ -5,6 +5,7 @@ The neighbours get the fewest stored cases that reach our accuracy.
 """
 
 import struct
+from contextlib import chdir
 from pathlib import Path
 
 import emlearn
@@ -135,7 +136,8 @@ def emlearn_on_avr(x: Array, y: Array, folds: list, target: float, scratch: Path
             "label = peer_predict(features, 16)",
         ),
     ):
-        header = emlearn.convert(estimator).save(name="peer")
+        with chdir(scratch):  # emlearn builds in the working folder
+            header = emlearn.convert(estimator).save(name="peer")
         labels, costs = measured(
             scratch / title[:2], header, x, fit, test, feature=logarithm, predict=predict
         )

@@ -11,7 +11,7 @@ from spikec.compiler.errors import ModelError
 _AS_THEY_ARE = frozenset(range(32, 127)) - set(b'"\\?*')
 # A model's header would hide these on the include path, or its names would collide with theirs.
 _TAKEN_NAMES = re.compile(
-    r"(spk|spikec|board|link)(_.*)?|arduino|assert|binary|client|ctype|endian|errno|features|float"
+    r"(spk|spikec|board|link|calls|model_under)(_.*)?|arduino|assert|binary|client|ctype|endian|errno|features|float"
     r"|inttypes|limits|main|math|memory|new|newlib|print|server|setjmp|signal|std[a-z]+|stream"
     r"|strings?|time|udp|unistd|wchar|alloca",
     re.IGNORECASE,

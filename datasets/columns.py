@@ -10,8 +10,9 @@ import pandas as pd
 from spikec.datasets.dataset import Case, DataError, Dataset, Layout, Reading, label_key
 from spikec.datasets.table import Table, read_table
 
-_NOT_A_CHANNEL = re.compile(
-    r"row|index|idx|id|no|#|ppm|millis|ms|date|datetime|(time|timestamp)([ _(\[].*)?|time ?stamp",
+_BOOKKEEPING = re.compile(
+    r"row|index|idx|id|#|ppm|date|datetime|epoch|uptime|elapsed|seconds|(millis|micros)(\(\))?"
+    r"|t?_?ms|time(stamp| stamp|ms|[ _(\[].*)?",
     re.IGNORECASE,
 )
 
@@ -21,11 +22,13 @@ def read_tables(origin: Path, paths: Sequence[Path], reading: Reading) -> Datase
     cases: list[Case] = []
     labels: list[str] = []
     names: list[str] = []
-    for table in map(read_table, paths):
+    known = [name for name in ("label", reading.label) if name and not name.isdecimal()]
+    for table in (read_table(path, known) for path in paths):
         label = _label_column(table, reading)
+        own, unused = _channels(table, reading, label)
         if not names:
-            names = _channels(table, reading, label)
-        elif not reading.columns and len(own := _channels(table, reading, label)) != len(names):
+            names, left_out = own, unused
+        elif len(own) > len(names):
             raise DataError(f"{table.path}: {len(own)} channel(s), but {paths[0]} has {len(names)}")
         values = _values(table, [table.require(name) for name in names], label)
         row_labels = _labels(table, label) if label else _class_by_place(origin, table)
@@ -36,7 +39,7 @@ def read_tables(origin: Path, paths: Sequence[Path], reading: Reading) -> Datase
         else:
             cases += list(values[:, np.newaxis]) if reading.layout is Layout.ROWS else [values]
             labels += row_labels
-    return Dataset(str(origin), cases, labels or None, tuple(names))
+    return Dataset(str(origin), cases, labels or None, tuple(names), tuple(left_out))
 
 
 def _class_by_place(origin: Path, table: Table) -> list[str]:
@@ -76,33 +79,30 @@ def _label_column(table: Table, reading: Reading) -> str | None:
     return table.find(reading.label or "label") or table.find("label")
 
 
-def _channels(table: Table, reading: Reading, label: str | None) -> list[str]:
-    if reading.columns:
-        return [table.require(name) for name in reading.columns]
-    if table.suggested:
-        return table.suggested
-    names = [
-        name
-        for name in table.rows.columns
-        if name != label
-        and not _NOT_A_CHANNEL.fullmatch(name)
-        and _is_measurement(table.rows[table.require(name)])
-    ]
+def _channels(table: Table, reading: Reading, label: str | None) -> tuple[list[str], list[str]]:
+    """The channels, and the columns that are left out unasked, each with its reason."""
+    if reading.columns or table.suggested:
+        return [table.require(name) for name in reading.columns or table.suggested or ()], []
+    others = (table.require(name) for name in table.rows.columns if name != label)
+    reasons = {name: _why_no_channel(name, table.rows[name].dropna()) for name in others}
+    names = [name for name, reason in reasons.items() if reason is None]
     if not names:
         raise DataError(f"{table.path}: no column holds measurements; name them with --columns")
-    return names
+    return names, [f"{name} ({why})" for name, why in reasons.items() if why not in (None, "empty")]
 
 
 def _numbers(column: "pd.Series[str]") -> "pd.Series[float]":
     return pd.to_numeric(column, errors="coerce").astype(float)
 
 
-def _is_measurement(column: "pd.Series[str]") -> bool:
-    """Not text, and not a row counter."""
-    steps = _numbers(column).diff().dropna()
-    return bool(
-        column.astype(str).str.match(r"[-+.,]?\d[\d.,eE+-]*$").head(200).mean() > 0.5
-    ) and not (len(steps) > 8 and (steps == 1).all())
+def _why_no_channel(name: str, cells: "pd.Series[str]") -> str | None:
+    if cells.empty:
+        return "empty"
+    if cells.head(200).astype(str).str.match(r"[-+.,]?\d[\d.,eE+-]*$").mean() <= 0.5:
+        return "text"
+    steps = _numbers(cells).diff().dropna()
+    only_rises = (len(steps) >= 30 and (steps > 0).all()) or (len(steps) > 8 and (steps == 1).all())
+    return "a time or a counter" if only_rises or _BOOKKEEPING.fullmatch(name) else None
 
 
 def _values(table: Table, names: list[str], label: str | None) -> Case:

@@ -45,6 +45,7 @@ class Dataset:
     cases: Sequence[Case]
     labels: Sequence[str] | None = None
     channel_names: tuple[str, ...] | None = None
+    left_out: tuple[str, ...] = ()  # columns, each with the reason
 
     def laid_out(self, layout: Layout) -> "Dataset":
         """From a label a series. As a row, a series of one channel is that many sensors."""

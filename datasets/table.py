@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from spikec.datasets.dataset import DataError, read_text
 _SAMPLE_LINES = 200
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
+_MONITOR_STAMP = re.compile(r"^\d\d:\d\d:\d\d\.\d{3} -> ", re.MULTILINE)  # the Arduino IDE's
 _NUMBERED_START = re.compile(r"""[\s,"]1:[^\s:]+[\s,"]+2:""")
 _NUMBERED_VALUES = re.compile(r"[^\s:]+( \d+:[^\s:]+)+")
 
@@ -47,8 +49,9 @@ class Table:
         return column
 
 
-def read_table(path: Path) -> Table:
-    text = read_text(path)
+def read_table(path: Path, known_names: Collection[str] = ()) -> Table:
+    """A line that holds one of `known_names` is a header, even if its other cells are numbers."""
+    text = _MONITOR_STAMP.sub("", read_text(path))
     sample = [
         (number, line)
         for number, line in enumerate(text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES], 1)
@@ -59,7 +62,7 @@ def read_table(path: Path) -> Table:
     try:
         if any(_NUMBERED_START.search(line) for _, line in sample[:5]):
             return _numbered_values(path, text)
-        return _delimited(path, text, sample)
+        return _delimited(path, text, sample, {name.casefold() for name in known_names})
     except (pd.errors.ParserError, csv.Error) as error:
         raise DataError(f"{path}: {str(error).rpartition('error: ')[2].strip()}") from error
 
@@ -72,12 +75,13 @@ def _split(line: str, separator: str) -> list[str]:
     ]
 
 
-def _delimited(path: Path, text: str, sample: list[tuple[int, str]]) -> Table:
+def _delimited(path: Path, text: str, sample: list[tuple[int, str]], known: set[str]) -> Table:
     separator, width = _separator([line for _, line in sample])
     cells = {number: _split(line, separator) for number, line in sample}
-    first = _first_row(path, cells, width)
+    first = _first_row(path, cells, width, known)
     above = [row for number, row in cells.items() if number < first]
-    names = _header(above, width)
+    ends_empty = not any(row[-1] for number, row in cells.items() if number >= first)
+    names = _header(above, width, ends_empty)
     try:
         rows = pd.read_csv(
             io.StringIO(text.split("\n", first - 1)[-1]),
@@ -100,7 +104,7 @@ def _delimited(path: Path, text: str, sample: list[tuple[int, str]]) -> Table:
         raise DataError(f"{path}: {line} has more than the {width} cells of the others") from error
     rows.index += first
     rows.columns = pd.Index(names)
-    return Table(path, rows.dropna(how="all").dropna(how="all", axis=1))
+    return Table(path, rows.dropna(how="all"))
 
 
 def _separator(lines: list[str]) -> tuple[str, int]:
@@ -113,39 +117,53 @@ def _separator(lines: list[str]) -> tuple[str, int]:
     return ",", 1
 
 
-def _first_row(path: Path, cells: dict[int, list[str]], width: int) -> int:
-    """The first line with a number wherever most lines have one, or with nothing but numbers."""
+def _first_row(path: Path, cells: dict[int, list[str]], width: int, known: set[str]) -> int:
+    """The first line with numbers where most lines have them. Under a header, one is enough."""
     numeric = Counter(
         place for row in cells.values() for place, cell in enumerate(row) if _NUMBER.fullmatch(cell)
     )
     most = max(numeric.values(), default=0)
     places = [place for place, count in numeric.items() if 2 * count > most]
+    has_header = False
     for number, row in cells.items():
         numbers = sum(place < len(row) and bool(_NUMBER.fullmatch(row[place])) for place in places)
-        only_numbers = all(_NUMBER.fullmatch(cell) for cell in row if cell)
-        if (2 * numbers >= len(places) > 0 or only_numbers) and "label" not in map(
-            str.casefold, row
-        ):
+        enough = 1 if has_header else max(len(places) / 2, 1)
+        is_data = numbers >= enough or all(_NUMBER.fullmatch(cell) for cell in row if cell)
+        is_named = not has_header and (
+            known & set(map(str.casefold, row)) or _counts_columns(row, cells)
+        )
+        if is_data and not is_named:
             if len(row) > width:
                 raise DataError(
                     f"{path}: line {number} has more than the {width} cells of the others"
                 )
             return number
+        has_header = has_header or _could_be_header(row, width)
     raise DataError(f"{path}: there are no rows of numbers")
 
 
-def _header(above: list[list[str]], width: int) -> list[str]:
-    """Names from the lines above the data. Titles have other widths; units follow the names."""
-    # R writes a row number under no heading.
-    last_lines = [["row", *row] if len(row) == width - 1 > 1 else row for row in above[-1:]]
-    headers = [
-        row
-        for row in above[-2:-1] * (width > 2) + last_lines
-        if len(row) == width and sum(map(bool, row)) >= min(width, 2)
-    ]
-    names = [cell.removeprefix("# ") for cell in headers[0]] if headers else [""] * width
-    unnamed = ["row" if headers else "1", *map(str, range(2, width + 1))]
-    return [name or place for name, place in zip(names, unnamed, strict=True)]
+def _counts_columns(row: list[str], cells: dict[int, list[str]]) -> bool:
+    """The header 0, 1, 2 that pandas writes, unless the rows are orders of those very numbers."""
+    counted = [cell for cell in row if cell]
+    is_count = len(counted) > 2 and counted == list(map(str, range(len(counted))))
+    return is_count and not all(set(counted) <= set(other) for other in cells.values())
+
+
+def _could_be_header(row: list[str], width: int) -> bool:
+    """Titles have other widths, or one cell. R writes its row numbers under no heading."""
+    return len(row) in (width, width - 1) and sum(map(bool, row)) >= min(width, 2)
+
+
+def _header(above: list[list[str]], width: int, ends_empty: bool) -> list[str]:
+    """Names from the lines above the data. Of two that could be the header, the second is units."""
+    headers = [row for row in above if _could_be_header(row, width)]
+    if not headers:
+        return [str(place) for place in range(1, width + 1)]
+    row = headers[-2] if len(headers) > 1 and len(headers[-2]) == len(headers[-1]) else headers[-1]
+    if len(row) < width:
+        row = [*row, ""] if ends_empty else ["", *row]
+    unnamed = ["row", *map(str, range(2, width + 1))]
+    return [name.removeprefix("# ") or place for name, place in zip(row, unnamed, strict=True)]
 
 
 def _decimal_mark(path: Path, separator: str, rows: list[list[str]]) -> str:

@@ -225,17 +225,18 @@ SPK_INLINE spk_rank_lesson spk_rank_learn(const spk_rank *matcher, int label,
     return SPK_LEARNED;
 }
 
-/* -1 forgets all that was learned, and brings back the trained classes. */
+/* SPK_NO_CLASS forgets all that was learned, and brings back the trained classes. */
 SPK_INLINE void spk_rank_forget(const spk_rank *matcher, int label) {
     uint8_t kept = 0;
-    for (uint8_t index = 0; label != -1 && index < spk_rank_learned_count(matcher); index++) {
+    for (uint8_t index = 0; label != (int)SPK_NO_CLASS && index < spk_rank_learned_count(matcher);
+         index++) {
         if (spk_rank_tail(matcher, index)[SPK_RANK_CLASS] != label) {
             memmove(spk_rank_record(matcher, kept++), spk_rank_record(matcher, index),
                     spk_rank_record_size(matcher));
         }
     }
     matcher->learned[0] = kept;
-    if (label == -1) {
+    if (label == (int)SPK_NO_CLASS) {
         memset(spk_rank_forgotten(matcher), 0, matcher->classes);
     } else if (label >= 0 && label < matcher->classes) {
         spk_rank_forgotten(matcher)[label] = 1;

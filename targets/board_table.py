@@ -85,7 +85,7 @@ def _stm32(id: str, title: str, family: str, core: str, storage: Storage, *sizes
     )
 
 
-_F103_FLASH = Storage(Region(FLASH_START, 65_536), 1024, Region(0x0800_E000, 8192), True)
+_F103_FLASH = Storage(Region(FLASH_START + 8192, 57_344), 1024, Region(0x0800_E000, 8192), True)
 _F411_FLASH = Storage(Region(0x0802_0000, 393_216), 131_072, Region(0x0804_0000, 262_144), True)
 _L073_EEPROM = _eeprom(6144, 0x0808_0000)
 
@@ -156,4 +156,10 @@ def described_board(description: str | dict[str, Any]) -> Board:
     base = described_board(given["base"])
     if base.platform != "atmelavr" and given.get("mhz", base.mhz) != base.mhz:
         raise ProjectError(f"the start-up code of {base.id} runs at {base.mhz} MHz only")
-    return replace(base, **{"title": given["id"], **given, "base": base.id})
+    board = replace(base, **{"title": given["id"], **given, "base": base.id})
+    storage, flash_end = board.storage, FLASH_START + (board.flash_bytes or 0)
+    if storage.shares_flash and flash_end < storage.memory.end:
+        memory = Region(storage.memory.start, flash_end - storage.memory.start)
+        usual = Region(flash_end - storage.usual.size, storage.usual.size)
+        board = replace(board, storage=replace(storage, memory=memory, usual=usual))
+    return board

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
 
 from spikec.targets import budget
+from spikec.targets.board_table import Board
 from spikec.targets.errors import ProjectError
 from spikec.targets.footprint import Footprint, image_size, measure
 from spikec.targets.pio import BuildError, pio_run
@@ -69,14 +71,19 @@ def current_test_firmware(project: Project) -> Path:
         with staged(sources) as stage:
             built = pio_run(stage / TEST_FIRMWARE, project.board)
             project.record_build(built.read_bytes(), sources, measure(built, project.manifest.name))
-    return checked_elf(elf)
+    return checked_elf(elf, project.board)
 
 
-def checked_elf(elf: Path) -> Path:
+def checked_elf(elf: Path, board: Board) -> Path:
+    """An emulator would crash or wait on anything else."""
     try:
         image_size(elf)
-    except ELFError as error:  # an emulator would crash or wait on it
+        with elf.open("rb") as stream:
+            machine = ELFFile(stream).get_machine_arch()
+    except ELFError as error:
         raise ProjectError(f"{elf}: truncated or damaged; compile again") from error
+    if board.emulator and ("AVR" if board.emulator == "simavr" else "ARM") not in machine:
+        raise ProjectError(f"{elf}: this is firmware for {machine}, not for {board.id}")
     return elf
 
 

@@ -52,8 +52,10 @@ class Library:
 
 def store_region(board: Board, option: str | None) -> Region | None:
     storage = board.storage
-    if option is None or option.lower() == "none":
-        return storage.usual if option is None else None
+    if option is None:
+        return storage.usual if storage.usual.start >= storage.memory.start else None
+    if option.lower() == "none":
+        return None
     try:
         region = Region(*(int(number, 0) for number in option.split(":")))
     except (ValueError, TypeError) as error:

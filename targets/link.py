@@ -4,14 +4,16 @@ import struct
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from enum import IntEnum
 from typing import TypeVar
 
 import numpy as np
 
 from spikec.compiler.ir import Array
+from spikec.compiler.learning import Learning
 from spikec.compiler.model import Model
+from spikec.targets.board_table import Board
 from spikec.targets.device import Device, LinkError
 from spikec.targets.errors import ToolError
 
@@ -45,8 +47,10 @@ class Outcome:
     cost_worst_sample: int
 
 
-def short_hash(model: Model) -> str:
-    return model.hash[:12]
+def identity(model: Model, board: Board, learning: Learning | None) -> str:
+    """What test firmware says it is: the start of the model's hash, and a digest of the rest."""
+    options = f"{board.id} {astuple(learning or Learning())}"
+    return f"{model.hash[:10]}{zlib.crc32(options.encode()) % 2**16:04x}"
 
 
 class Link:
@@ -58,7 +62,7 @@ class Link:
         if hello[:1] != bytes([PROTOCOL_VERSION]):
             raise ToolError("the test firmware is from another version of spikec; compile again")
         self.capacity = int.from_bytes(hello[1:5], "little")
-        self.short_hash = hello[5:].decode(errors="replace")
+        self.identity = hello[5:].decode(errors="replace")
 
     def begin(self) -> None:
         self._ask(Command.BEGIN)

@@ -49,6 +49,7 @@ class Manifest:
     board: str | dict[str, Any]
     learning: dict[str, Any] | None = None
     store: str | None = None
+    named_store: str | None = None
     built_from: str | None = None
     flash_bytes: int | None = None
     ram_bytes: int | None = None

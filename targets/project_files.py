@@ -9,7 +9,7 @@ from spikec.compiler.model import Model
 from spikec.compiler.rendering import templates
 from spikec.targets.board_table import FLASH_START, Board
 from spikec.targets.library import Library
-from spikec.targets.link import short_hash
+from spikec.targets.link import identity
 
 TEST_FIRMWARE = "test_firmware"
 MODEL_COPY = f"{TEST_FIRMWARE}/model.onnx"
@@ -32,6 +32,7 @@ class Sources:
     library: Library
     board: Board
     name: str
+    named_store: str | None = None  # the user's --store
 
     @property
     def program_flash_bytes(self) -> int | None:
@@ -50,7 +51,7 @@ class Sources:
             "NAME": self.name.upper(),
             "store": self.library.store,
             "program_flash_bytes": self.program_flash_bytes,
-            "short_hash": short_hash(self.model),
+            "identity": identity(self.model, self.board, self.library.learning),
             "frame_capacity": max(self.library.largest_payload, roomy),
         }
         return environment.get_template(f"{template}.j2").render(context).encode()

@@ -37,6 +37,7 @@ class Update:
             sources.board.description,
             asdict(learning) if learning else None,
             str(store) if store else None,
+            sources.named_store,
         )
         written = self.old.starters if self.old else {}
         present = [path for path in (".gitignore", "platformio.ini") if (folder / path).exists()]

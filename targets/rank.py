@@ -44,9 +44,11 @@ def library(model: Model, board: Board, name: str, options: Options) -> Library:
         capacity = min(capacity, max(saveable, 0)) if store else capacity
     if not (0 <= capacity <= MAX_CAPACITY and 0 <= log <= 255):
         raise ProjectError("--capacity and --log must each be from 0 to 255")
+    if store and saveable < 0:
+        raise FitError(f"the store {store} is too small for any save; name a larger --store")
     if store and capacity > saveable:
         raise FitError(
-            f"the store {store} can safely hold {max(saveable, 0)} learned prototypes, not "
+            f"the store {store} can safely hold {saveable} learned prototypes, not "
             f"{capacity}; lower --capacity, name a larger --store, or pass --store none"
         )
     plan = replace(plan, learning=replace(learning, capacity=capacity))

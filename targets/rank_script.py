@@ -124,7 +124,7 @@ def stress(calls: Calls, learning: Learning) -> Iterator[Call]:
         else:
             yield calls.numbers(Operation.LEARN, label)
         if lesson % 29 == 8:
-            yield calls.numbers(Operation.FORGET, max(label, 0))
+            yield calls.numbers(Operation.FORGET, label)
         if lesson % 7 == 6:
             yield from calls.power_cycle()
     yield calls.numbers(Operation.FORGET, EVERYTHING)

@@ -90,8 +90,9 @@ def test_compile_says_what_can_be_saved_and_refuses_more(tmp_path):
 
     assert (compiled().capacity, compiled().saveable) == (24, 24)
     assert compiled(store="512:512").saveable == 11
+    assert compiled().store == "0x200:512"
     assert compiled(store="none", capacity=40).saveable is None
     with pytest.raises(spikec.FitError, match="safely hold 24 learned prototypes, not 25"):
-        compiled(capacity=25)
+        compiled(capacity=25, store="0:1024")
     with pytest.raises(spikec.ProjectError, match="must lie within 0x0:1024"):
         compiled(store="512:1024")

@@ -139,7 +139,7 @@ def test_eval_and_the_device_reference_agree_also_after_a_pull(seed):
     for label, sample in enumerate(inputs_of(graph, rows[:5])):
         matcher.step(sample)
         matcher.learn(node.size + label % 2)
-    pulled = with_learned(model, matcher.learned_bytes(), ["new"]).integers
+    pulled = with_learned(model, matcher.learned_bytes(), []).integers
     assert (firing_orders(pulled, rows) == firing_orders(graph, rows)).all()
     for sample, nearest in zip(
         inputs_of(graph, rows), recognise_rows(pulled, rows).distance, strict=True

@@ -124,7 +124,7 @@ def test_a_pulled_cable_endless_noise_and_another_model_are_errors(uno, tmp_path
     for project, fault, message in (
         (uno, at_chunks(True, {30}, lambda _: None), "the board has gone"),
         (uno, garble_all_but_greetings, "keeps garbling"),
-        (other, lambda _, data: data, "from another model; run `spikec flash --test`"),
+        (other, lambda _, data: data, "from another model.*; run `spikec flash --test`"),
     ):
         with (
             open_device(BOARDS["uno"], uno.firmware) as device,
@@ -148,12 +148,15 @@ def test_labelling_an_unknown_case_and_pulling_it_into_a_model(tmp_path):
 
         device.has_data(0.3)
         assert ask(sample) == "unknown"
+        assert ask("1,2,wipe").startswith("skipped")
         assert ask("unknowns").startswith("0:")
         assert device.read_line() == "done"
         assert [
-            ask(line) for line in ("label 0 3", "save", "forget -1", sample, "load", sample)
-        ] == [*("learned", "done", "done", "unknown", "done", "class 3")]
+            ask(line) for line in ("label 0 5", "save", "forget all", sample, "load", sample)
+        ] == [*("learned", "done", "done", "unknown", "done", "class 5")]
         with cable(device) as port:
+            with pytest.raises(spikec.ModelError, match="added 1 class"):
+                spikec.pull(model, tmp_path / "pulled.onnx", port=port, classes=["a", "b"])
             spikec.pull(model, tmp_path / "pulled.onnx", port=port, classes=["smoke"])
     assert spikec.eval(tmp_path / "pulled.onnx", tmp_path / "strange.npz").accuracy_integer == 1
     before, after = (

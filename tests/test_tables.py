@@ -29,6 +29,9 @@ def values(data):
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("label\n", "label\nohm,ohm,-\n"),
         "# " + CLEAN,
+        CLEAN.replace("x\n", "x,\n").replace("y\n", "y,\n"),
+        CLEAN.replace("label\n", "label\n# warming up\n# ready\n"),
+        "".join(f"12:00:01.123 -> {line}\n" for line in CLEAN.splitlines()),
         "sep=;\n" + CLEAN.replace(",", ";").replace("label", "LABEL"),
         'label,B,A\n"x","20","1.5"\n"y","30","2.5"\n"x","40","3.25"',
         "time,a,b,label\n5,1.5,20,x\n9,2.5,30,y\n12,3.25,40,x\n",
@@ -44,6 +47,21 @@ def test_spellings_of_a_table(text, tmp_path):
 def test_without_a_header_columns_go_by_number(tmp_path):
     data = rows_of("1.5,7,20\n\n2.5,8,30\n3.25,7,40\n", tmp_path, label="2")
     assert (values(data), data.labels, data.channel_names) == (VALUES, ["7", "8", "7"], ("1", "3"))
+
+
+def test_clocks_are_left_out_and_said_so_and_sensors_are_not(tmp_path):
+    lines = "".join(f"{7 * row + row % 2},{row % 5},{row % 3},,calm\n" for row in range(40))
+    data = rows_of("t,CO,NO,notes,mood\n" + lines, tmp_path)
+    assert data.channel_names == ("CO", "NO")
+    assert data.left_out == ("t (a time or a counter)", "mood (text)")
+    assert rows_of("a,notes,b\n1,,2\n3,,5\n", tmp_path, columns=["3"]).channel_names == ("b",)
+
+
+def test_headers_of_numbers(tmp_path):
+    data = rows_of("fruit,410,435\npear,1.5,20\nfig,2.5,30\n", tmp_path, label="fruit")
+    assert (data.channel_names, data.labels) == (("410", "435"), ["pear", "fig"])
+    assert values(rows_of("0,1,2\n5,6,7\n8,9,4\n", tmp_path)) == [[5, 6, 7], [8, 9, 4]]
+    assert values(rows_of("0,1,2\n2,0,1\n", tmp_path)) == [[0, 1, 2], [2, 0, 1]]
 
 
 def test_a_folder_has_a_file_a_class_with_columns_matched_by_name(tmp_path):
@@ -66,6 +84,8 @@ def test_a_folder_has_a_file_a_class_with_columns_matched_by_name(tmp_path):
         (CLEAN.replace(",y", ","), "line 3 has no label"),
         ("a\tb\n1,234\t5\n2,345\t6\n", "could mark decimals or thousands"),
         ("#DIV/0!,2,3\n1,2,3\n4,5,6\n", "line 1, column '1' holds '#DIV/0!'"),
+        ("a,b,c\novf,ovf,3\n1,2,3\n4,5,6\n", "line 2, column 'a' holds 'ovf'"),
+        ("a,b\n1,\n2,\n3,\n5,6\n", "line 2, column 'b' is empty"),
         ("a,b,label\n", "no rows of numbers"),
         ("a,A,label\n1,2,x\n", "two columns are named"),
         ("1;10 1:5.0 2:6\n2;10 1:5.5 2:", "line 2 is not `label 1:value"),

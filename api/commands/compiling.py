@@ -16,6 +16,7 @@ from spikec.targets.exports import arduino_files, c_files, stale_files, write_ex
 from spikec.targets.footprint import Footprint
 from spikec.targets.kinds import library_for
 from spikec.targets.library import Options
+from spikec.targets.project import MANIFEST, Project
 from spikec.targets.project_files import Sources, project_files
 
 _EXPORTS = {"arduino": arduino_files, "c": c_files}
@@ -98,7 +99,7 @@ def compile(
     if (max_flash, max_ram) != (None, None) and (check or not (is_project and build)):
         raise ProjectError("--max-flash and --max-ram need a project that is built")
     name = name_from(Path(model).stem) if name is None else checked_name(name)
-    sources = _sources(model_file.load(model), board, name, format, Options(**options))
+    sources = _sources(model_file.load(model), board, name, format, Options(**options), folder)
     library = sources.library
     report = Compilation(
         board=board and sources.board.id,
@@ -138,10 +139,19 @@ def compile(
     )
 
 
-def _sources(model: Model, board: str | None, name: str, format: str, options: Options) -> Sources:
-    """An export for no board in particular is sized as for a Mega, and brings no storage."""
-    target = find_board(board or "megaatmega2560")
-    brings_storage = board and (format != "arduino" or target.platform == "atmelavr")
-    if not brings_storage and not is_network(model.integers):
-        options = replace(options, store="none")
-    return Sources(model, library_for(model, target, name, options), target, name)
+def _sources(
+    model: Model, board: str | None, name: str, format: str, options: Options, folder: Path
+) -> Sources:
+    """An export for no board in particular is sized for an Uno, so that it runs on any."""
+    target = find_board(board or "uno")
+    brings_storage = format == "platformio" or (
+        format == "arduino" and board and target.platform == "atmelavr"
+    )
+    if not is_network(model.integers):
+        store = options.store if brings_storage else "none"
+        if store is None and (folder / MANIFEST).exists():
+            # A store that moved would lose what is saved, and take memory that was kept for others.
+            earlier = Project.open(folder)
+            store = earlier.manifest.named_store if earlier.board == target else None
+        options = replace(options, store=store)
+    return Sources(model, library_for(model, target, name, options), target, name, options.store)

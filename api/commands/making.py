@@ -58,4 +58,5 @@ def _understood(data: Dataset) -> str:
     return (
         f"{data.origin}: {len(data.cases)} case(s) of {' to '.join(map(str, lengths))} sample(s), "
         f"{data.channels} channel(s){names}, {classes}"
+        + (f"; left out {', '.join(data.left_out)}; see --columns" if data.left_out else "")
     )

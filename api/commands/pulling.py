@@ -47,6 +47,11 @@ def pull(
             except ModelError as error:
                 raise ModelError(f"{image}: {error}") from error
     merged = kind_named(kind_of(loaded.integers)).with_learned(loaded, learned, list(classes))
+    if merged.hash == loaded.hash:
+        raise ModelError(
+            "the device holds nothing new. An Arduino restarts when its port is opened, so it must "
+            "`save` before a pull"
+        )
     return saved(merged, path, None)
 
 

@@ -1,6 +1,7 @@
 """Assertions about a project's firmware, for pytest and Robot Framework alike."""
 
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 
 from spikec.commands.golden_vectors import decisions_of, read_vectors
@@ -64,6 +65,8 @@ class DeviceUnderTest:
     ) -> None:
         """The least accuracy and the most of the rest. Accuracy and costs are of the last run."""
         manifest, last = Project.open(self.rig.project.folder).manifest, self._last
+        if self.rig.firmware:  # the sizes are of spikec's build, not of that one
+            manifest = replace(manifest, flash_bytes=None, ram_bytes=None)
         budgets = (
             ("accuracy", last and last.accuracy, accuracy),
             ("cost a case", last and last.cost_per_case, cost_per_case),

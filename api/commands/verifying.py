@@ -18,7 +18,7 @@ from spikec.targets.building import checked_elf, current_test_firmware
 from spikec.targets.device import Device
 from spikec.targets.errors import ProjectError
 from spikec.targets.footprint import compiler_of
-from spikec.targets.link import Link, short_hash
+from spikec.targets.link import Link, identity
 from spikec.targets.project import Project
 from spikec.targets.serial_port import serial_device
 
@@ -44,7 +44,7 @@ class Rig:
         facts: dict[str, Any] = {"board": board.id, "hash": model.hash, "unit": "cycles"}
         if port is None:
             elf = (
-                checked_elf(Path(self.firmware))
+                checked_elf(Path(self.firmware), board)
                 if self.firmware
                 else current_test_firmware(project)
             )
@@ -52,10 +52,11 @@ class Rig:
             facts["compiler"], facts["flags"] = compiler_of(elf, project.manifest.name)
         with self.emulate(board, elf) if port is None else serial_device(port) as device:
             link = Link(device)
-            if link.short_hash != short_hash(model):
+            if link.identity != identity(model, board, project.learning):
                 remedy = "run `spikec flash --test`" if port else "compile again"
                 raise ProjectError(
-                    f"{port or project.folder}: its firmware is from another model; {remedy}"
+                    f"{port or project.folder}: its firmware is from another model, board or "
+                    f"options; {remedy}"
                 )
             with progress(f"Verifying on {board.id}") as show:
                 report = run(link, show)

@@ -81,19 +81,26 @@ class Learned:
 
 
 def with_learned(model: Model, data: bytes, new_classes: list[str]) -> Model:
-    """The model with the learned prototypes as trained ones. New classes keep their numbers."""
+    """With the learned prototypes as trained ones. New classes follow the old, in order."""
     node = matcher_of(model.integers)
     learned = Learned.from_bytes(node, data)
     ranks, owners, fields = (part[learned.in_use()] for part in learned.with_trained())
-    size, order = max(node.size, owners.max(initial=0) + 1), np.argsort(owners, kind="stable")
+    added = np.unique(owners[owners >= node.size])
+    names = [*model.classes, *(new_classes or (f"class {number}" for number in added))]
+    if len({name.strip().casefold() for name in names}) != node.size + len(added) or len(
+        names
+    ) != node.size + len(added):
+        raise ModelError(
+            f"the device added {len(added)} class(es); --classes must give that many new names"
+        )
+    owners = np.where(owners < node.size, owners, node.size + np.searchsorted(added, owners))
+    order = np.argsort(owners, kind="stable")
     merged = replace(
-        node, size=int(size), ranks=ranks[order], owners=owners[order], fields=fields[order]
+        node, size=len(names), ranks=ranks[order], owners=owners[order], fields=fields[order]
     )
-    names = [*model.classes, *new_classes]
-    names += [f"class {number}" for number in range(len(names), size)]
     return replace(
         model,
         floats=replace(model.floats, nodes=(model.floats.input, merged)),
         integers=replace(model.integers, nodes=(model.integers.input, merged)),
-        classes=tuple(names[:size]),
+        classes=tuple(names),
     )

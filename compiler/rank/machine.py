@@ -17,7 +17,7 @@ from spikec.compiler.rank.reference import (
     two_nearest,
 )
 
-EVERYTHING = -1
+EVERYTHING = 255
 
 
 class Status(IntEnum):

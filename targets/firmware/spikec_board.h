@@ -14,6 +14,8 @@ extern "C" {
 
 void board_init(void);
 
+bool board_has_byte(void);
+
 /* Sleeps until a byte comes. */
 uint8_t board_read(void);
 

@@ -18,6 +18,10 @@ void board_init(void) {
     Serial.begin(115200);
 }
 
+bool board_has_byte(void) {
+    return Serial.available();
+}
+
 uint8_t board_read(void) {
     for (;;) {
         cli();

@@ -37,6 +37,11 @@ void serial_interrupt(void) {
     NVIC_DISABLE(serial_interrupt_number) = BIT(serial_interrupt_number % 32);
 }
 
+bool board_has_byte(void) {
+    enable_serial_interrupt();
+    return received_in != received_out;
+}
+
 uint8_t board_read(void) {
     while (received_in == received_out) {
         /* Masked, an interrupt still ends the sleep, and none slips in before it. */

@@ -12,6 +12,11 @@ static int has_unsent_output;
 void board_init(void) {
 }
 
+/* With a sensor on the host, standard input is not read. */
+bool board_has_byte(void) {
+    return false;
+}
+
 uint8_t board_read(void) {
     if (has_unsent_output) {
         fflush(stdout);

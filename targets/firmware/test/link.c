@@ -75,7 +75,7 @@ static void send_words(void) {
 }
 
 static void hello(void) {
-    static const char hash[] = HASH_PREFIX;
+    static const char hash[] = IDENTITY;
     /* The first reading after the timer is switched on can be off. */
     for (uint8_t reading = 0; reading < 2; reading++) {
         board_timer_start();
