@@ -2,14 +2,17 @@
 
 from spikec.compiler import check as network
 from spikec.compiler import ir
+from spikec.compiler.hmm import nodes as hmm
 from spikec.compiler.rank import nodes as rank
 
-NODE_TYPES: tuple[type[ir.Node], ...] = (*ir.NODE_TYPES, *rank.NODE_TYPES)
+NODE_TYPES: tuple[type[ir.Node], ...] = (*ir.NODE_TYPES, *rank.NODE_TYPES, *hmm.NODE_TYPES)
 
 
 def kind_of(graph: ir.Graph) -> str:
     """The name that `spikec train --kind` knows it by; imported networks count as `srm`."""
     last = graph.nodes[-1] if graph.nodes else None
+    if isinstance(last, hmm.WinnerTakeAll):
+        return "hmm"
     return "rank" if isinstance(last, rank.RankMatcher) else "srm"
 
 
@@ -18,4 +21,4 @@ def is_network(graph: ir.Graph) -> bool:
 
 
 def check(graph: ir.Graph) -> ir.Graph:
-    return {"srm": network.check, "rank": rank.check}[kind_of(graph)](graph)
+    return {"srm": network.check, "rank": rank.check, "hmm": hmm.check}[kind_of(graph)](graph)

@@ -13,7 +13,7 @@ class Learning:
     capacity: int = 0
     retire: bool = False
     log: int = 0
-    enabled: bool = True
+    enabled: bool = False
     packed: bool = False
 
 

@@ -1,0 +1,61 @@
+"""From samples to the spikes that the network sees, and what a spike or a silence is worth."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spikec.compiler.arithmetic import FloatArithmetic, IntegerArithmetic
+from spikec.compiler.hmm.nodes import BIT, LEVEL, WEIGHT_ONE, levels_of
+from spikec.compiler.ir import Array, Graph, ValueInput
+
+# A spike's worth is a byte: sixteenths of a bit, from minus eight bits.
+FIRING_UNIT, FIRING_ZERO = 16, 128
+# 2**(15 - i / 32), for the way back from bits to probabilities.
+HALVINGS = np.rint(2 ** (15 - np.arange(32) / 32)).astype(np.int64)
+
+
+class Spikes(NamedTuple):
+    """`fired` is steps x inputs, as bytes. `extra` is the encoder's share of each surprise."""
+
+    fired: Array
+    extra: Array
+
+
+def read(graph: Graph, samples: Array) -> Array:
+    """Samples in the training files' units, as `_step` takes them."""
+    if not isinstance(graph.input, ValueInput):
+        return np.asarray(samples >= 0.5).view(np.uint8)
+    arithmetic = IntegerArithmetic() if graph.integer else FloatArithmetic()
+    return arithmetic.saturate(arithmetic.read(samples, graph.input))
+
+
+def encode(graph: Graph, inputs: Array) -> Spikes:
+    levels = levels_of(graph)
+    if not levels:
+        return Spikes(np.ascontiguousarray(inputs != 0).view(np.uint8), np.zeros(len(inputs), int))
+    unbounded = inputs // LEVEL + levels // 2
+    level = unbounded.clip(0, levels - 1).astype(np.int64)
+    fired = np.eye(levels, dtype=np.uint8)[level].reshape(len(inputs), -1)
+    beyond = np.abs(unbounded - level).clip(max=128).sum(1).astype(np.int64)
+    # The Poisson form of `log_terms` charges each channel log2(e) bits, which this gives back.
+    return Spikes(fired, BIT * beyond - inputs.shape[1] * round(BIT * np.log2(np.e)))
+
+
+def log_terms(weights: Array, place_coded: bool) -> tuple[Array, Array]:
+    """In bits: what an input adds to the drive when it fires, and what it adds in every step.
+
+    Spike inputs are independent. A place code's neurons exclude each other, so that there a
+    silence says nothing more, and the second term only keeps the weights normalised.
+    """
+    if place_coded:
+        return np.log2(weights), -weights * np.log2(np.e)
+    return np.log2(weights / (1 - weights)), np.log2(1 - weights)
+
+
+def tables(place_coded: bool) -> tuple[Array, Array]:
+    """`log_terms` by a weight's high byte; the second negated, and of the first as rounded."""
+    weights = np.arange(256).clip(1, WEIGHT_ONE - 1) / WEIGHT_ONE
+    firing = np.rint(log_terms(weights, place_coded)[0] * FIRING_UNIT).clip(-128, 127)
+    odds = 2 ** (firing / FIRING_UNIT)
+    silence = log_terms(odds if place_coded else odds / (1 + odds), place_coded)[1]
+    return firing.astype(np.int64) + FIRING_ZERO, np.rint(-BIT * silence).astype(np.int64)

@@ -1,0 +1,212 @@
+"""The integer reference for a step: inference, and learning by STDP. Training runs it too.
+
+Each step needs the one before, so these are plain loops, which Numba compiles.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numba
+import numpy as np
+
+from spikec.compiler.hmm.encoding import FIRING_UNIT, FIRING_ZERO, HALVINGS
+from spikec.compiler.hmm.nodes import BIT, EARLY_COUNT, LAST_COUNT, ROW_TOTAL, TRANSITION_FLOOR
+from spikec.compiler.ir import Array
+
+UNKNOWN = -1
+REPLAY_FLOOR = 256
+DITHER_STRIDE = 157
+# The places in `State.now`. The class holds SHARE of the belief, whose sum is MASS.
+CLASS, SHARE, MASS, SURPRISE, RANDOM, MOVE, LEARNING, AGE = range(8)
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """These allocate nothing, and so can do without reference counts."""
+    return cast(Function, numba.njit(cache=True, _nrt=False)(function))
+
+
+class Rule(NamedTuple):
+    """What never changes. `spare_bits` is how many of a weight's 16 are not kept."""
+
+    firing: Array
+    silence: Array
+    samples: bool
+    spare_bits: int
+    homeostasis: int
+    settling: int
+    annealing: int
+
+
+class State(NamedTuple):
+    """`silence` is each unit's sum of that table over its weights. The last three are scratch."""
+
+    now: Array
+    belief: Array
+    weights: Array
+    silence: Array
+    bias: Array
+    unit_counts: Array
+    transitions: Array
+    row_counts: Array
+    earlier: Array
+    drive: Array
+    active: Array
+
+
+@compiled
+def random(state: State) -> int:
+    """xorshift16 (7, 9, 8)."""
+    bits = int(state.now[RANDOM])
+    bits ^= bits << 7 & 0xFFFF
+    bits ^= bits >> 9
+    bits ^= bits << 8 & 0xFFFF
+    state.now[RANDOM] = bits
+    return bits
+
+
+@compiled
+def draw(state: State, shares: Array) -> int:
+    left = random(state) * shares.sum() >> 16
+    for unit in range(len(shares) - 1):
+        left -= shares[unit]
+        if left < 0:
+            return unit
+    return len(shares) - 1
+
+
+@compiled
+def depth(mass: int) -> int:
+    """-log2(mass / 65536), in steps of 1/32 bit."""
+    result = 0
+    while mass < 0x8000:
+        mass, result = mass << 1, result + BIT
+    for halving in HALVINGS[1:]:
+        result += BIT // 32 * (halving > mass >> 1)
+    return result
+
+
+@compiled
+def reset(state: State) -> None:
+    state.belief[:] = ROW_TOTAL // len(state.belief)
+    state.now[CLASS], state.now[SHARE], state.now[SURPRISE] = UNKNOWN, 0, 0
+    state.now[MASS] = state.belief.sum()
+
+
+@compiled
+def assume(state: State, unit: int) -> None:
+    state.belief[:] = 0
+    state.belief[unit] = state.now[SHARE] = state.now[MASS]
+    state.now[CLASS] = unit
+
+
+@compiled
+def sense(rule: Rule, state: State, fired: Array) -> None:
+    count = 0
+    for index in range(len(fired)):
+        state.active[count] = index
+        count += fired[index]
+    for unit in range(len(state.drive)):
+        total, weights = -FIRING_ZERO * count, state.weights[unit]
+        for index in state.active[:count]:
+            total += rule.firing[np.uint8(weights[index] >> 8)]
+        state.drive[unit] = total * (BIT // FIRING_UNIT) - state.silence[unit] + state.bias[unit]
+
+
+@compiled
+def advance(rule: Rule, state: State) -> int:
+    """Moves the belief on, and weighs it by the drive. Returns the surprise."""
+    now, belief, rows = state.now, state.belief, state.transitions[state.now[MOVE]]
+    strongest, before = state.drive.argmax(), now[MASS]
+    for unit in range(len(belief)):
+        state.earlier[unit] = belief[unit]
+    for unit in range(len(belief)):
+        prior, lag = 0, state.drive[strongest] - state.drive[unit]
+        for source in range(len(belief)):
+            prior += state.earlier[source] * rows[source, unit]
+        belief[unit] = (prior >> 16) * (HALVINGS[lag >> 3 & 31] >> min(lag >> 8, 16))
+    shift, total = 0, belief.sum()
+    while total << shift < 1 << 31:
+        shift += 1
+    for unit in range(len(belief)):
+        belief[unit] = belief[unit] << shift >> 16
+    winner = draw(state, belief) if rule.samples else belief.argmax()
+    share, now[MASS] = belief[winner], belief.sum()
+    if rule.samples:
+        assume(state, winner)
+    now[CLASS], now[SHARE] = winner, share
+    evidence = state.drive[strongest] - state.bias[strongest] + BIT * (1 - shift)
+    return int(depth(now[MASS]) - depth(before) - evidence)
+
+
+@compiled
+def next_rate(counts: Array, index: int, most: int) -> int:
+    """2**-floor(log2(count)), in 65536ths. Counts the update."""
+    rate = 0x10000
+    while rate * counts[index] >= 0x20000:
+        rate >>= 1
+    counts[index] += counts[index] < most
+    return rate
+
+
+@compiled
+def learn_weights(rule: Rule, state: State, unit: int, fired: Array, rate: int) -> None:
+    weights, dither, spare = state.weights[unit], random(state), rule.spare_bits
+    for index in range(len(weights)):
+        high, sign = weights[index] >> 8, 2 * np.int64(fired[index]) - 1
+        gap = 255 - high if fired[index] else high
+        noise = (dither + DITHER_STRIDE * index) & ((8 << spare) - 1)
+        change = gap * (rate >> 5) + noise >> 3 + spare << spare
+        weights[index] = min(max(weights[index] + sign * change, 0x100), 0xFF00 - (1 << spare))
+    total = 0
+    for weight in weights:
+        total += rule.silence[np.uint8(weight >> 8)]
+    state.silence[unit] = total
+
+
+@compiled
+def learn_row(state: State, row: Array, unit: int, rate: int) -> None:
+    """The winner gains what all lose, so the row's sum never changes."""
+    dither, lost = random(state), 0
+    for target in range(len(row)):
+        loss = min(row[target] * rate + dither >> 16, row[target] - TRANSITION_FLOOR)
+        row[target] -= loss
+        lost += loss
+    row[unit] += lost
+
+
+@compiled
+def learn(rule: Rule, state: State, fired: Array, follows: bool) -> None:
+    now, move = state.now, state.now[MOVE]
+    most = EARLY_COUNT if now[AGE] < rule.annealing else LAST_COUNT
+    winner = draw(state, state.belief)
+    learn_weights(rule, state, winner, fired, next_rate(state.unit_counts, winner, most))
+    if now[AGE] < rule.settling:
+        state.bias[winner] -= rule.homeostasis
+        if now[AGE] + 1 == rule.settling:
+            state.bias[:] = 0
+    elif follows:
+        for unit in range(len(state.earlier)):
+            state.earlier[unit] = state.earlier[unit] * state.transitions[move, unit, winner] >> 16
+        source = draw(state, state.earlier)
+        rate = next_rate(state.row_counts[move], source, most)
+        learn_row(state, state.transitions[move, source], winner, rate)
+    now[AGE] += now[AGE] < rule.annealing
+
+
+@compiled
+def run(rule: Rule, state: State, fired: Array, extra: Array, order: Array, seen: Array) -> None:
+    """A step for each row that `order` names; -1 resets. `seen` gets the first places of `now`."""
+    for at in range(len(order)):
+        row = order[at]
+        if row < 0:
+            reset(state)
+            continue
+        follows = state.now[CLASS] != UNKNOWN
+        sense(rule, state, fired[row])
+        state.now[SURPRISE] = max(advance(rule, state) + extra[row], 0)
+        if state.now[LEARNING]:
+            learn(rule, state, fired[row], follows)
+        for place in range(SURPRISE + 1):
+            seen[at, place] = state.now[place]

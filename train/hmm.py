@@ -1,0 +1,190 @@
+"""Training a winner-take-all network, without labels, by the STDP rule that the device runs."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.cluster.vq import kmeans2
+
+from spikec.compiler.errors import ModelError
+from spikec.compiler.hmm.emit import HmmPlan
+from spikec.compiler.hmm.encoding import Spikes, encode, read
+from spikec.compiler.hmm.machine import HmmMachine, in_order
+from spikec.compiler.hmm.nodes import (
+    BIT,
+    MAX_INPUTS,
+    MAX_LEVELS,
+    MAX_STATES,
+    ROW_TOTAL,
+    WEIGHT_ONE,
+    Mode,
+    WinnerTakeAll,
+    circuit_of,
+    levels_of,
+)
+from spikec.compiler.ir import Array, Graph, Node
+from spikec.compiler.learning import Learning
+from spikec.compiler.model import Model
+from spikec.datasets import DataError, Dataset
+from spikec.targets.board_table import Board
+from spikec.targets.errors import FitError
+from spikec.targets.hmm import fits
+from spikec.training.hmm_start import assembled, fresh_circuit, near, place_code, spike_input
+
+# Streams are taught in shuffled pieces, so that a long stay in one state erases no other.
+_PIECE_STEPS = 128
+_SCORED_STEPS = 8000
+_CLUSTERED_STEPS = 2000
+_WINDOWS = (1, 4, 16, 1, 4, 1)
+_SNAPSHOTS = 16
+
+
+def train_hmm(data: Dataset, states: int, mode: Mode, board: Board | None, seed: int) -> Model:
+    """Several starts learn for a while. The likeliest goes on, and its weights are averaged."""
+    if not 2 <= states <= MAX_STATES:
+        raise ModelError(f"--states must be from 2 to {MAX_STATES}, not {states}")
+    samples, random = np.concatenate(data.cases), np.random.default_rng(abs(seed))
+    if len(samples) < 4 * states:
+        raise DataError(f"{data.origin}: {len(samples)} step(s) are too few for {states} states")
+    if (samples == samples[0]).all():
+        raise DataError(f"{data.origin}: no channel ever changes, so there are no states to find")
+    encoder = _fitting_encoder(data, samples, states, board)
+    graph = Graph(encoder, integer=True)
+    inputs = read(graph, samples)
+    order = in_order([len(case) for case in data.cases])
+    school = _School(encoder, mode, encode(graph, inputs), order, random)
+
+    scored = school.pieces(_SCORED_STEPS)
+    pupils = [school.taught(start) for start in school.starts(inputs, states)]
+    best = min(pupils, key=lambda pupil: school.surprises(pupil, scored).mean())
+    circuit = _finished(school.averaged(best), levels_of(graph))
+    surprises = school.surprises(school.machine(circuit), order)
+    circuit = replace(circuit, unusual=int(np.quantile(surprises, 0.999) * BIT))
+    return assembled(encoder, circuit, data.channel_names)
+
+
+def _fitting_encoder(
+    data: Dataset, samples: Array, states: int, board: Board | None
+) -> tuple[Node, ...]:
+    """The finest with which the board can learn, or else the finest that it can hold."""
+    if ((samples == 0) | (samples == 1)).all():
+        encoders = [spike_input(data.channels)]
+    else:
+        # Each state should get a few levels to itself, and each of its levels several samples.
+        wanted = min(max(16, 6 * states // data.channels), MAX_LEVELS)
+        finest = min(wanted, max(8, len(samples) // states // 4)) // 2 * 2
+        choices = sorted({finest, *(n for n in (16, 12, 8, 6, 4) if n < finest)}, reverse=True)
+        encoders = [place_code(samples[:: 1 + len(samples) // 100_000], n) for n in choices]
+    encoders = [encoder for encoder in encoders if encoder[-1].size <= MAX_INPUTS]
+    if not encoders:
+        raise DataError(
+            f"{data.origin}: {data.channels} channels are too many; the limit is {MAX_INPUTS} of "
+            f"spikes or {MAX_INPUTS // 4} of values, and --columns picks some"
+        )
+    if board is None:
+        return encoders[0]
+    for learning, candidates in (
+        (Learning(enabled=True, packed=True), encoders[:3]),
+        (Learning(enabled=False), encoders),
+    ):
+        for encoder in candidates:
+            blank = fresh_circuit(np.zeros((states, encoder[-1].size)), 0, np.random.default_rng(0))
+            if fits(HmmPlan(assembled(encoder, blank).integers, learning), board):
+                return encoder
+    raise FitError(f"{states} states of {data.channels} channel(s) do not fit {board.id}; use fewer")
+
+
+@dataclass(frozen=True)
+class _School:
+    encoder: tuple[Node, ...]
+    mode: Mode
+    spikes: Spikes
+    order: Array
+    random: np.random.Generator
+
+    def machine(self, circuit: WinnerTakeAll) -> HmmMachine:
+        return HmmMachine(assembled(self.encoder, replace(circuit, mode=self.mode)).integers)
+
+    def pieces(self, steps: int) -> Array:
+        """An order of about so many steps, which goes through all the data before it repeats."""
+        parts, length = [], min(_PIECE_STEPS, len(self.order))
+        while len(parts) * length < steps:
+            turned = np.roll(self.order, self.random.integers(len(self.order)))
+            whole = np.pad(turned, (0, -len(turned) % length), constant_values=-1)
+            parts += list(self.random.permutation(whole.reshape(-1, length)))
+        return np.insert(parts[: -(-steps // length)], 0, -1, axis=1).ravel()
+
+    def starts(self, inputs: Array, states: int) -> Iterator[WinnerTakeAll]:
+        """From nothing, with and without a sticky chain; and from clusters of local averages."""
+        rows = self.random.permutation(len(inputs))[:_CLUSTERED_STEPS]
+        fired = self.spikes.fired[rows]
+        for stickiness in (0.8, 0):
+            yield fresh_circuit(near(fired.mean(0), states, self.random), stickiness, self.random)
+        for number, window in enumerate(_WINDOWS):
+            # Averaged codes also tell apart states that differ only in their spread.
+            source = self.spikes.fired if number % 3 == 2 else inputs.clip(-1 << 13, 1 << 13)
+            around = (rows + shift - window // 2 for shift in range(window))
+            features = np.mean([source[at.clip(0, len(source) - 1)] for at in around], axis=0)
+            members = self._clusters(features, states)
+            weights = (members @ fired + fired.mean(0)) / (members.sum(1, keepdims=True) + 1)
+            circuit = fresh_circuit(weights, 0.8 * (window > 1), self.random)
+            counts = np.full(states, 128)
+            yield replace(circuit, unit_counts=counts, settling=0, annealing=10_000)
+
+    def _clusters(self, features: Array, states: int) -> Array:
+        """States x rows. The noise parts equal rows, which k-means could not seed from."""
+        features = features + self.random.normal(0, 1e-3, features.shape)
+        with warnings.catch_warnings(action="ignore"):  # an empty cluster starts as the mean
+            _, owners = kmeans2(features, states, 10, minit="++", seed=self.random)
+        return np.asarray(np.eye(states)[owners].T)
+
+    def taught(self, start: WinnerTakeAll) -> HmmMachine:
+        pupil = self.machine(start)
+        self._teach(pupil, start.annealing + 1000 * start.size)
+        return pupil
+
+    def _teach(self, pupil: HmmMachine, steps: int) -> None:
+        pupil.set_learning(True)
+        pupil.run(self.spikes, self.pieces(steps))
+        pupil.set_learning(False)
+
+    def surprises(self, pupil: HmmMachine, order: Array) -> Array:
+        return pupil.decode(self.spikes, order).surprise
+
+    def averaged(self, pupil: HmmMachine) -> WinnerTakeAll:
+        """A unit forgets in 2,048 wins, so only an average holds what a long recording says."""
+        state, weights, rows = pupil.state, [], []
+        lesson = max(2000 * pupil.node.size, min(len(self.order), 1 << 20) // _SNAPSHOTS)
+        self._teach(pupil, 4 * lesson)
+        for _ in range(_SNAPSHOTS):
+            self._teach(pupil, lesson)
+            weights.append((state.weights / 256 - 0.5) / WEIGHT_ONE)
+            rows.append(state.transitions / ROW_TOTAL)
+        return replace(
+            circuit_of(pupil.graph),
+            weights=np.mean(weights, axis=0),
+            transitions=np.mean(rows, axis=0),
+            unit_counts=state.unit_counts,
+            row_counts=state.row_counts,
+            age=pupil.node.annealing,
+        )
+
+
+def _finished(circuit: WinnerTakeAll, levels: int) -> WinnerTakeAll:
+    """Numbers the states from low inputs to high. A place code's weights are blurred a little,
+    so that a level that training never saw counts for the nearer state."""
+    weights, places = circuit.weights, np.arange(levels or circuit.inputs)
+    by_channel = weights.reshape(circuit.size, -1, len(places))
+    if levels:
+        blur = 0.6 ** np.abs(places[:, None] - places)
+        blurred = by_channel @ (blur / blur.sum(1, keepdims=True))
+        weights = (0.9 * by_channel + 0.1 * blurred).reshape(weights.shape)
+    ranked = np.argsort((by_channel @ places).sum(1) / weights.sum(1), kind="stable")
+    return replace(
+        circuit,
+        weights=weights[ranked].clip(1 / WEIGHT_ONE, 1 - 1 / WEIGHT_ONE),
+        transitions=circuit.transitions[:, ranked][:, :, ranked],
+        unit_counts=circuit.unit_counts[ranked],
+        row_counts=circuit.row_counts[:, ranked],
+    )
