@@ -4,6 +4,13 @@
 
 #include "spk_core.h"
 
+/* Where the firing table goes. */
+#if SPK_AVR
+#define SPK_HMM_PAGE SPK_FLASH __attribute__((aligned(256)))
+#else
+#define SPK_HMM_PAGE SPK_FLASH
+#endif
+
 #define SPK_HMM_BIT 256
 #define SPK_HMM_NOBODY 0xFFFFu
 #define SPK_HMM_REPLAY_FLOOR 256u
@@ -97,22 +104,37 @@ typedef union {
     uint32_t product;
 } spk_hmm_cell;
 
-/* Weighs each unit's prior by its drive, and returns the sum, which is under 2^31. */
+/* The sums of up to four units, few enough to stay in registers. 256 inputs cannot wrap them. */
+typedef struct {
+    uint16_t first, second, third, fourth, spikes;
+} spk_hmm_sums;
+
+#if SPK_AVR
+#include "spk_hmm_avr.h"
+#else
+/* The prior of the unit whose `column` of transitions this is, times its likelihood. */
+SPK_INLINE uint32_t spk_hmm_posterior(const spk_hmm *net, const uint16_t *column,
+                                      uint16_t likelihood) {
+    uint32_t prior = 0;
+    for (unsigned source = 0; source < net->states; source++) {
+        prior += (uint32_t)net->belief[source] * spk_hmm_transition(net, column + source * net->states);
+    }
+    return (prior >> 16) * likelihood;
+}
+#endif
+
+/* Turns drives into products, and returns their sum, which is under 2^31. */
 SPK_INLINE uint32_t spk_hmm_weigh(const spk_hmm *net, spk_hmm_cell *cells, int32_t strongest) {
     const uint16_t *column = net->transitions + spk_hmm_row(net, 0) * net->states;
     uint32_t total = 0;
     for (uint8_t left = net->states; left > 0; left--, cells++, column++) {
         const uint32_t lag = (uint32_t)(strongest - cells->drive);
-        uint32_t prior = 0;
+        uint32_t product = 0;
         if (lag < 16 * SPK_HMM_BIT) {
-            const uint16_t *belief = net->belief, *entry = column;
-            for (uint8_t sources = net->states; sources > 0; sources--, entry += net->states) {
-                prior += (uint32_t)*belief++ * spk_hmm_transition(net, entry);
-            }
-            const uint16_t fraction = spk_flash_u16(net->halvings + ((uint8_t)lag >> 3));
-            prior = (uint32_t)(uint16_t)(prior >> 16) * (uint16_t)(fraction >> (uint8_t)(lag >> 8));
+            const uint16_t fraction = spk_flash_u16(net->halvings + (uint8_t)((uint8_t)lag >> 3));
+            product = spk_hmm_posterior(net, column, (uint16_t)(fraction >> (uint8_t)(lag >> 8)));
         }
-        total += cells->product = prior;
+        total += cells->product = product;
     }
     return total;
 }
@@ -125,12 +147,13 @@ SPK_INLINE void spk_hmm_advance(const spk_hmm *net, spk_hmm_cell *cells) {
             strongest = cells[leader = unit].drive;
         }
     }
+    *net->evidence = strongest - spk_hmm_constant(net, net->bias + leader);
     uint32_t total = spk_hmm_weigh(net, cells, strongest);
-    for (; total != 0 && total < UINT32_C(0x80000000); total <<= 1) {
+    for (; shift < 31 && total >> 31 == 0; total <<= 1) {
         shift++;
     }
-    *net->evidence =
-        strongest - spk_hmm_constant(net, net->bias + leader) + SPK_HMM_BIT * (1 - shift);
+    *net->evidence += SPK_HMM_BIT * (1 - shift);
+    leader = 0;
     uint16_t mass = 0, share = 0;
     for (uint8_t unit = 0; unit < net->states; unit++) {
         const uint16_t belief = net->belief[unit] = (uint16_t)(cells[unit].product << shift >> 16);

@@ -3,31 +3,21 @@
 #ifndef SPK_HMM_INPUT_H
 #define SPK_HMM_INPUT_H
 
+#include "spk_fixed.h"
 #include "spk_hmm.h"
 
 /* log2(e), which the silence table charges each place-coded channel. */
 #define SPK_HMM_CHANNEL_BITS 369
 
-SPK_INLINE void spk_hmm_fire(uint8_t *spikes, unsigned input, bool narrow) {
-#ifdef __AVR__ /* which shifts a place at a time */
-    uint8_t mask = input & 2 ? 4 : 1;
-    if (input & 1) {
-        mask = (uint8_t)(mask + mask);
-    }
-    if (input & 4) {
-        mask = (uint8_t)(mask << 4 | mask >> 4);
-    }
-#else
+SPK_INLINE void spk_hmm_fire(uint8_t *spikes, unsigned input) {
     const uint8_t mask = (uint8_t)(1u << input % 8);
-#endif
-    spikes += narrow ? (uint8_t)((uint8_t)input >> 3) : input >> 3;
-    *spikes = (uint8_t)(*spikes | mask);
+    spikes[input / 8] = (uint8_t)(spikes[input / 8] | mask);
 }
 
 SPK_INLINE void spk_hmm_from_flags(uint8_t *spikes, const uint8_t *flags, unsigned inputs) {
     for (unsigned input = 0; input < inputs; input++) {
         if (flags[input] != 0) {
-            spk_hmm_fire(spikes, input, inputs <= 256);
+            spk_hmm_fire(spikes, input);
         }
     }
 }
@@ -35,7 +25,7 @@ SPK_INLINE void spk_hmm_from_flags(uint8_t *spikes, const uint8_t *flags, unsign
 SPK_INLINE void spk_hmm_from_floats(uint8_t *spikes, const float *values, unsigned inputs) {
     for (unsigned input = 0; input < inputs; input++) {
         if (values[input] >= 0.5f) {
-            spk_hmm_fire(spikes, input, inputs <= 256);
+            spk_hmm_fire(spikes, input);
         }
     }
 }
@@ -45,10 +35,16 @@ SPK_INLINE void spk_hmm_from_events(uint8_t *spikes, const void *indices, size_t
                                     unsigned inputs) {
     const bool narrow = inputs <= 256;
     const uint8_t *at = (const uint8_t *)indices;
+#if SPK_AVR
+    if (narrow && count > 0) {
+        spk_hmm_fire_listed(spikes, at, at + count, (uint8_t)(inputs - 1));
+        return;
+    }
+#endif
     for (; count > 0; count--, at += narrow ? 1 : 2) {
         const unsigned input = narrow ? *at : *(const uint16_t *)(const void *)at;
         if (input < inputs) {
-            spk_hmm_fire(spikes, input, narrow);
+            spk_hmm_fire(spikes, input);
         }
     }
 }
@@ -68,24 +64,20 @@ SPK_INLINE int32_t spk_hmm_from_values(uint8_t *spikes, const int16_t *values, u
         const int unbounded = (values[channel] >> 8) + levels / 2;
         const int level = unbounded < 0 ? 0 : unbounded < levels ? unbounded : levels - 1;
         beyond += unbounded < 0 ? -unbounded : unbounded - level;
-        spk_hmm_fire(spikes, channel * levels + (unsigned)level, channels * levels <= 256);
+        spk_hmm_fire(spikes, channel * levels + (unsigned)level);
     }
     return SPK_HMM_BIT * beyond - SPK_HMM_CHANNEL_BITS * (int32_t)channels;
 }
 
-/* The sums of up to four units, few enough to stay in registers. 256 inputs cannot wrap them. */
-typedef struct {
-    uint16_t first, second, third, fourth, spikes;
-} spk_hmm_sums;
-
+#if !SPK_AVR
 SPK_INLINE uint16_t spk_hmm_plus(const spk_hmm *net, uint16_t sum, const uint8_t *weight) {
     return (uint16_t)(sum + spk_flash_u8(net->learns ? net->firing + *weight : weight));
 }
 
 SPK_INLINE void spk_hmm_add_input(const spk_hmm *net, spk_hmm_sums *sums, const uint8_t *weights,
-                                  uint8_t width, uint8_t spikes, uint8_t bit) {
-    if (bit < net->inputs && (spikes & 1 << bit)) {
-        weights += bit * net->states;
+                                  uint8_t width, uint8_t spikes, uint8_t place) {
+    if (place < net->inputs && (spikes & 1 << place)) {
+        weights += place * net->states;
         sums->spikes++;
         sums->first = spk_hmm_plus(net, sums->first, weights);
         sums->second = width > 1 ? spk_hmm_plus(net, sums->second, weights + 1) : (uint16_t)0;
@@ -94,11 +86,11 @@ SPK_INLINE void spk_hmm_add_input(const spk_hmm *net, spk_hmm_sums *sums, const 
     }
 }
 
-/* Over `bytes` of spikes, 1 to 32, for the `width` units whose first weight is at `offset`. */
+/* Over `bytes` of spikes, 1 to 32, for the `width` units whose weights start at `weights`. */
 SPK_INLINE spk_hmm_sums spk_hmm_sum(const spk_hmm *net, const uint8_t *spikes, uint8_t bytes,
-                                    size_t offset, uint8_t width) {
+                                    const uint8_t *weights, uint8_t width) {
     spk_hmm_sums sums = {0, 0, 0, 0, 0};
-    for (const uint8_t *weights = net->weights + offset;; weights += 8 * net->states) {
+    for (;; weights += 8 * net->states) {
         const uint8_t byte = *spikes++;
         if (byte != 0) {
             spk_hmm_add_input(net, &sums, weights, width, byte, 0);
@@ -115,10 +107,11 @@ SPK_INLINE spk_hmm_sums spk_hmm_sum(const spk_hmm *net, const uint8_t *spikes, u
         }
     }
 }
+#endif
 
 /* The firing table is in sixteenths of a bit, from minus eight bits. */
 SPK_INLINE void spk_hmm_add_sum(spk_hmm_cell *cell, uint16_t sum, uint16_t spikes) {
-    cell->drive += (int16_t)(uint16_t)(sum - 128u * spikes) * INT32_C(16);
+    cell->drive = spk_add_gained(cell->drive, (int16_t)(uint16_t)(sum - 128u * spikes), 16);
 }
 
 /* Adds the spikes to the drive of `width` units, from `unit` on. */
@@ -129,7 +122,7 @@ SPK_INLINE void spk_hmm_sense_tile(const spk_hmm *net, const uint8_t *spikes, sp
     for (unsigned at = 0; at < bytes; at += 32) {
         const uint8_t some = (uint8_t)(bytes - at < 32 ? bytes - at : 32);
         const spk_hmm_sums sums =
-            spk_hmm_sum(net, spikes + at, some, (size_t)at * 8 * net->states + unit, width);
+            spk_hmm_sum(net, spikes + at, some, net->weights + (size_t)at * 8 * net->states + unit, width);
         spk_hmm_add_sum(cells, sums.first, sums.spikes);
         if (width > 1) {
             spk_hmm_add_sum(cells + 1, sums.second, sums.spikes);

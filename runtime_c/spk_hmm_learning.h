@@ -60,7 +60,7 @@ SPK_INLINE uint16_t spk_hmm_next_rate(const spk_hmm_plastic *plastic, uint16_t *
 
 /* How far the update of one unit's weights has come. `rate` is in 2048ths. */
 typedef struct {
-    uint8_t *high;
+    uint8_t *high, *low;
     int32_t silence;
     uint8_t rate, dither;
 } spk_hmm_sweep;
@@ -93,41 +93,51 @@ SPK_INLINE uint8_t spk_hmm_nudge(const spk_hmm *net, const spk_hmm_plastic *plas
 }
 
 /* The two lowest bits of `spikes` are those of this pair of inputs; the second may be missing. */
-SPK_INLINE uint8_t *spk_hmm_nudge_pair(const spk_hmm *net, const spk_hmm_plastic *plastic,
-                                       spk_hmm_sweep *sweep, uint8_t *low, uint8_t spikes,
-                                       bool whole) {
-    if (plastic->packed) {
-        const uint8_t both = *low, first = spk_hmm_nudge(net, plastic, sweep, both & 0xF0, spikes & 1);
-        uint8_t second = (uint8_t)(both << 4);
-        if (whole) {
-            second = spk_hmm_nudge(net, plastic, sweep, second, (spikes & 2) != 0);
-        }
-        *low = (uint8_t)(first | second >> 4);
-        return low + 1;
-    }
-    low[0] = spk_hmm_nudge(net, plastic, sweep, low[0], spikes & 1);
+SPK_INLINE void spk_hmm_nudge_pair(const spk_hmm *net, const spk_hmm_plastic *plastic,
+                                   spk_hmm_sweep *sweep, uint8_t spikes, bool whole) {
+    uint8_t first = plastic->packed ? (uint8_t)(sweep->low[0] & 0xF0) : sweep->low[0];
+    uint8_t second = plastic->packed ? (uint8_t)(sweep->low[0] << 4) : sweep->low[1];
+    first = spk_hmm_nudge(net, plastic, sweep, first, (spikes & 1) != 0);
     if (whole) {
-        low[1] = spk_hmm_nudge(net, plastic, sweep, low[1], (spikes & 2) != 0);
+        second = spk_hmm_nudge(net, plastic, sweep, second, (spikes & 2) != 0);
     }
-    return low + 2;
+    if (plastic->packed) {
+        *sweep->low++ = (uint8_t)(first | second >> 4);
+    } else {
+        *sweep->low++ = first;
+        *sweep->low++ = second;
+    }
 }
+
+#if SPK_AVR
+#include "spk_hmm_learning_avr.h"
+#else
+/* The first one to four pairs of a byte of spikes. */
+SPK_INLINE void spk_hmm_nudge_pairs(const spk_hmm *net, const spk_hmm_plastic *plastic,
+                                    spk_hmm_sweep *sweep, uint8_t spikes, uint8_t pairs) {
+    for (; pairs > 0; pairs--, spikes >>= 2) {
+        spk_hmm_nudge_pair(net, plastic, sweep, spikes, true);
+    }
+}
+#endif
 
 SPK_INLINE void spk_hmm_learn_weights(const spk_hmm *net, const spk_hmm_plastic *plastic,
                                       uint8_t unit, const uint8_t *spikes) {
-    uint8_t *low = plastic->low + unit * spk_hmm_low_bytes(net, plastic), byte = 0;
+    const unsigned last = net->inputs - 1;
     spk_hmm_sweep sweep;
     sweep.high = plastic->high + unit;
+    sweep.low = plastic->low + unit * spk_hmm_low_bytes(net, plastic);
     sweep.silence = plastic->silence[unit];
     sweep.rate = (uint8_t)(spk_hmm_next_rate(plastic, plastic->unit_counts + unit) >> 5);
     sweep.dither = (uint8_t)spk_hmm_random(net->now);
-    for (unsigned pair = 0; pair != net->inputs / 2; pair++, byte >>= 2) {
-        if ((uint8_t)pair % 4 == 0) {
-            byte = *spikes++;
-        }
-        low = spk_hmm_nudge_pair(net, plastic, &sweep, low, byte, true);
+    const uint8_t *byte = spikes;
+    for (unsigned left = net->inputs / 2; left > 0;) {
+        const uint8_t pairs = (uint8_t)(left < 4 ? left : 4);
+        spk_hmm_nudge_pairs(net, plastic, &sweep, *byte++, pairs);
+        left -= pairs;
     }
-    if (net->inputs % 2 != 0) {
-        spk_hmm_nudge_pair(net, plastic, &sweep, low, net->inputs % 8 == 1 ? *spikes : byte, false);
+    if (last % 2 == 0) {
+        spk_hmm_nudge_pair(net, plastic, &sweep, (uint8_t)(spikes[last / 8] >> last % 8), false);
     }
     plastic->silence[unit] = sweep.silence;
 }

@@ -10,8 +10,9 @@ from spikec.targets.board_table import Board, Region
 from spikec.targets.errors import FitError, ProjectError
 from spikec.targets.library import Library, Options, store_region
 
-# What the firmware needs beside the model's state and its samples, with the stack of a save.
-_FIRMWARE_RAM_BYTES = 530
+# What the firmware needs beside the model's state, its stack and its samples.
+_FIRMWARE_RAM_BYTES = 404
+_SAVE_STACK_BYTES = 170
 _FIRMWARE_FLASH_BYTES = 19_000
 # The journal counts a save's bytes in 16 bits.
 _MOST_LEARNED_BYTES = 0xFFF8
@@ -38,7 +39,7 @@ def library(model: Model, board: Board, name: str, options: Options) -> Library:
     is_coded = levels_of(graph) > 0
     return Library(
         kind="hmm",
-        files=emit(model, name, plan.learning),
+        files=emit(model, name, plan.learning, saves=store is not None),
         constant_bytes=plan.constant_bytes,
         state_bytes=plan.state_bytes,
         sample_stack_bytes=2 * graph.input.size * is_coded,
@@ -65,12 +66,15 @@ def _choices(options: Options, store_is_named: bool) -> list[Learning]:
 def _best_plan(graph: Graph, board: Board, store: Region | None, choices: list[Learning]) -> HmmPlan:
     """If nothing seems to fit, the smallest: the build has the last word."""
     plans = [HmmPlan(graph, learning) for learning in choices]
-    fitting = [plan for plan in plans if fits(plan, board)] or plans[-1:]
+    fitting = [plan for plan in plans if fits(plan, board, store)] or plans[-1:]
     return next((plan for plan in fitting if _is_saveable(plan, store)), fitting[0])
 
 
-def fits(plan: HmmPlan, board: Board) -> bool:
-    ram = plan.state_bytes + plan.stack_bytes + 2 * _sample_bytes(plan.graph) + _FIRMWARE_RAM_BYTES
+def fits(plan: HmmPlan, board: Board, store: Region | None) -> bool:
+    stack = max(plan.stack_bytes, _SAVE_STACK_BYTES * _is_saveable(plan, store))
+    # The test firmware's buffer grows with the board's RAM.
+    samples = max(_sample_bytes(plan.graph) * 3 // 2 + 16, (board.ram_bytes or 0) // 32)
+    ram = plan.state_bytes + stack + samples + _FIRMWARE_RAM_BYTES
     flash = plan.constant_bytes + _FIRMWARE_FLASH_BYTES
     has_room = ram <= (board.ram_bytes or ram) and flash <= (board.flash_bytes or flash)
     return has_room and plan.learned_bytes <= _MOST_LEARNED_BYTES

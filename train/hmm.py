@@ -90,7 +90,8 @@ def _fitting_encoder(
     ):
         for encoder in candidates:
             blank = fresh_circuit(np.zeros((states, encoder[-1].size)), 0, np.random.default_rng(0))
-            if fits(HmmPlan(assembled(encoder, blank).integers, learning), board):
+            plan = HmmPlan(assembled(encoder, blank).integers, learning)
+            if fits(plan, board, board.storage.usual):
                 return encoder
     raise FitError(f"{states} states of {data.channels} channel(s) do not fit {board.id}; use fewer")
 

@@ -39,7 +39,7 @@ class HmmPlan:
         return 64 + node.inputs // 8 + 6 * node.size
 
 
-def emit(model: Model, name: str, learning: Learning) -> dict[str, str]:
+def emit(model: Model, name: str, learning: Learning, saves: bool) -> dict[str, str]:
     node, levels = circuit_of(model.integers), levels_of(model.integers)
     firing, silence = tables(levels > 0)
     return render_library(
@@ -50,6 +50,7 @@ def emit(model: Model, name: str, learning: Learning) -> dict[str, str]:
         levels=levels,
         plan=HmmPlan(model.integers, learning),
         learning=learning,
+        saves=saves,
         layout=layout(node.size, node.inputs, node.moves, learning.packed),
         firing=firing,
         silence=silence,
