@@ -6,8 +6,8 @@
 #include "spk_fixed.h"
 #include "spk_hmm.h"
 
-/* log2(e), which the silence table charges each place-coded channel. */
-#define SPK_HMM_CHANNEL_BITS 369
+/* log2(256 / e) bits, which the tables of a place code add to the drive for each channel. */
+#define SPK_HMM_CHANNEL_SURPRISE 1679
 
 SPK_INLINE void spk_hmm_fire(uint8_t *spikes, unsigned input) {
     const uint8_t mask = (uint8_t)(1u << input % 8);
@@ -66,7 +66,7 @@ SPK_INLINE int32_t spk_hmm_from_values(uint8_t *spikes, const int16_t *values, u
         beyond += unbounded < 0 ? -unbounded : unbounded - level;
         spk_hmm_fire(spikes, channel * levels + (unsigned)level);
     }
-    return SPK_HMM_BIT * beyond - SPK_HMM_CHANNEL_BITS * (int32_t)channels;
+    return SPK_HMM_BIT * beyond + SPK_HMM_CHANNEL_SURPRISE * (int32_t)channels;
 }
 
 #if !SPK_AVR

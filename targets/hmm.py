@@ -63,7 +63,9 @@ def _choices(options: Options, store_is_named: bool) -> list[Learning]:
     return [*(Learning(enabled=True, packed=packed) for packed in widths), *frozen]
 
 
-def _best_plan(graph: Graph, board: Board, store: Region | None, choices: list[Learning]) -> HmmPlan:
+def _best_plan(
+    graph: Graph, board: Board, store: Region | None, choices: list[Learning]
+) -> HmmPlan:
     """If nothing seems to fit, the smallest: the build has the last word."""
     plans = [HmmPlan(graph, learning) for learning in choices]
     fitting = [plan for plan in plans if fits(plan, board, store)] or plans[-1:]

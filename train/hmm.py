@@ -9,10 +9,11 @@ from scipy.cluster.vq import kmeans2
 
 from spikec.compiler.errors import ModelError
 from spikec.compiler.hmm.emit import HmmPlan
-from spikec.compiler.hmm.encoding import Spikes, encode, read
+from spikec.compiler.hmm.encoding import FIRING_UNIT, Spikes, encode, read, tables
 from spikec.compiler.hmm.machine import HmmMachine, in_order
 from spikec.compiler.hmm.nodes import (
     BIT,
+    EARLY_COUNT,
     MAX_INPUTS,
     MAX_LEVELS,
     MAX_STATES,
@@ -41,7 +42,7 @@ _SNAPSHOTS = 16
 
 
 def train_hmm(data: Dataset, states: int, mode: Mode, board: Board | None, seed: int) -> Model:
-    """Several starts learn for a while. The likeliest goes on, and its weights are averaged."""
+    """Several starts learn, the likelier half going on each round. The last one is averaged."""
     if not 2 <= states <= MAX_STATES:
         raise ModelError(f"--states must be from 2 to {MAX_STATES}, not {states}")
     samples, random = np.concatenate(data.cases), np.random.default_rng(abs(seed))
@@ -57,8 +58,12 @@ def train_hmm(data: Dataset, states: int, mode: Mode, board: Board | None, seed:
 
     scored = school.pieces(_SCORED_STEPS)
     pupils = [school.taught(start) for start in school.starts(inputs, states)]
-    best = min(pupils, key=lambda pupil: school.surprises(pupil, scored).mean())
-    circuit = _finished(school.averaged(best), levels_of(graph))
+    while len(pupils) > 1:
+        pupils.sort(key=lambda pupil: school.surprises(pupil, scored).mean())
+        del pupils[(len(pupils) + 1) // 2 :]
+        for pupil in pupils:
+            school.teach(pupil, 8000 * states, hurried=True)
+    circuit = _finished(school.averaged(pupils[0]), levels_of(graph), len(samples))
     surprises = school.surprises(school.machine(circuit), order)
     circuit = replace(circuit, unusual=int(np.quantile(surprises, 0.999) * BIT))
     return assembled(encoder, circuit, data.channel_names)
@@ -93,7 +98,9 @@ def _fitting_encoder(
             plan = HmmPlan(assembled(encoder, blank).integers, learning)
             if fits(plan, board, board.storage.usual):
                 return encoder
-    raise FitError(f"{states} states of {data.channels} channel(s) do not fit {board.id}; use fewer")
+    raise FitError(
+        f"{states} states of {data.channels} channel(s) do not fit {board.id}; use fewer"
+    )
 
 
 @dataclass(frozen=True)
@@ -120,7 +127,7 @@ class _School:
         """From nothing, with and without a sticky chain; and from clusters of local averages."""
         rows = self.random.permutation(len(inputs))[:_CLUSTERED_STEPS]
         fired = self.spikes.fired[rows]
-        for stickiness in (0.8, 0):
+        for stickiness in (0.8, 0, 0):
             yield fresh_circuit(near(fired.mean(0), states, self.random), stickiness, self.random)
         for number, window in enumerate(_WINDOWS):
             # Averaged codes also tell apart states that differ only in their spread.
@@ -142,10 +149,16 @@ class _School:
 
     def taught(self, start: WinnerTakeAll) -> HmmMachine:
         pupil = self.machine(start)
-        self._teach(pupil, start.annealing + 1000 * start.size)
+        # A place code's "never" would keep a state from winning back a level, so it waits.
+        pupil.rule.firing[1] = pupil.rule.firing[2] - FIRING_UNIT
+        self.teach(pupil, start.annealing + 1000 * start.size)
         return pupil
 
-    def _teach(self, pupil: HmmMachine, steps: int) -> None:
+    def teach(self, pupil: HmmMachine, steps: int, hurried: bool = False) -> None:
+        """`hurried` goes back to higher rates, which leave a poor solution sooner."""
+        if hurried:
+            for counts in (pupil.state.unit_counts, pupil.state.row_counts):
+                counts.clip(max=EARLY_COUNT, out=counts)
         pupil.set_learning(True)
         pupil.run(self.spikes, self.pieces(steps))
         pupil.set_learning(False)
@@ -157,9 +170,10 @@ class _School:
         """A unit forgets in 2,048 wins, so only an average holds what a long recording says."""
         state, weights, rows = pupil.state, [], []
         lesson = max(2000 * pupil.node.size, min(len(self.order), 1 << 20) // _SNAPSHOTS)
-        self._teach(pupil, 4 * lesson)
+        self.teach(pupil, 4 * lesson)
+        pupil.rule.firing[:] = tables(pupil.graph)[0]
         for _ in range(_SNAPSHOTS):
-            self._teach(pupil, lesson)
+            self.teach(pupil, lesson)
             weights.append((state.weights / 256 - 0.5) / WEIGHT_ONE)
             rows.append(state.transitions / ROW_TOTAL)
         return replace(
@@ -172,15 +186,24 @@ class _School:
         )
 
 
-def _finished(circuit: WinnerTakeAll, levels: int) -> WinnerTakeAll:
-    """Numbers the states from low inputs to high. A place code's weights are blurred a little,
-    so that a level that training never saw counts for the nearer state."""
+def _smoothed(weights: Array, steps: int) -> Array:
+    """States x channels x levels. The fewer the samples, the more a level shares with its
+    neighbours; and one that no state has had counts a little for the nearest."""
+    states, _, levels = weights.shape
+    apart = np.abs(np.arange(levels)[:, None] - np.arange(levels))
+    blur, shared = np.exp(-(apart**2) / 2), min(16 * levels * states / steps, 0.9)
+    weights = (1 - shared) * weights + shared * weights @ (blur / blur.sum(1, keepdims=True))
+    seen = weights * WEIGHT_ONE >= 1.5
+    nearness = (weights * seen) @ 0.3**apart
+    return np.where((nearness == nearness.max(0)) & ~seen.any(0), 2 / WEIGHT_ONE, weights)
+
+
+def _finished(circuit: WinnerTakeAll, levels: int, steps: int) -> WinnerTakeAll:
+    """Numbers the states from low inputs to high."""
     weights, places = circuit.weights, np.arange(levels or circuit.inputs)
     by_channel = weights.reshape(circuit.size, -1, len(places))
     if levels:
-        blur = 0.6 ** np.abs(places[:, None] - places)
-        blurred = by_channel @ (blur / blur.sum(1, keepdims=True))
-        weights = (0.9 * by_channel + 0.1 * blurred).reshape(weights.shape)
+        weights = _smoothed(by_channel, steps).reshape(weights.shape)
     ranked = np.argsort((by_channel @ places).sum(1) / weights.sum(1), kind="stable")
     return replace(
         circuit,

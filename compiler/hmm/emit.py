@@ -41,7 +41,7 @@ class HmmPlan:
 
 def emit(model: Model, name: str, learning: Learning, saves: bool) -> dict[str, str]:
     node, levels = circuit_of(model.integers), levels_of(model.integers)
-    firing, silence = tables(levels > 0)
+    firing, silence = tables(model.integers)
     return render_library(
         "hmm",
         model,

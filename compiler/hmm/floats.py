@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from spikec.compiler.hmm.encoding import encode, log_terms, read
-from spikec.compiler.hmm.nodes import BIT, Mode, circuit_of, levels_of
+from spikec.compiler.hmm.nodes import BIT, Mode, circuit_of
 from spikec.compiler.hmm.reference import compiled
 from spikec.compiler.ir import Array, Graph
 
@@ -14,7 +14,7 @@ _STEPS_AT_ONCE = 4096
 
 def float_states(graph: Graph, stream: Array) -> Array:
     node = circuit_of(graph)
-    firing, silence = log_terms(node.weights, levels_of(graph) > 0)
+    firing, silence = log_terms(graph, node.weights)
     parts: Sequence[Array] = np.array_split(stream, 1 + len(stream) // _STEPS_AT_ONCE)
     drive = np.concatenate([encode(graph, read(graph, part)).fired @ firing.T for part in parts])
     drive += silence.sum(1) + node.bias / BIT

@@ -7,7 +7,7 @@ import numpy as np
 
 from spikec.compiler.hmm import learned, reference
 from spikec.compiler.hmm.encoding import Spikes, encode, read, tables
-from spikec.compiler.hmm.nodes import BIT, Mode, circuit_of, levels_of
+from spikec.compiler.hmm.nodes import BIT, Mode, circuit_of
 from spikec.compiler.hmm.reference import (
     AGE,
     CLASS,
@@ -43,7 +43,7 @@ class HmmMachine:
         self.graph, self.learning = graph, learning or Learning(enabled=True)
         self.node = node = circuit_of(graph)
         self.rule = reference.Rule(
-            *tables(levels_of(graph) > 0),
+            *tables(graph),
             samples=node.mode is Mode.SAMPLE,
             spare_bits=4 * self.learning.packed,
             homeostasis=node.homeostasis,

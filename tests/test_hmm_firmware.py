@@ -1,0 +1,168 @@
+"""The winner-take-all network as C: on every board, under every flag, and through its store."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import edit, run, saved
+from test_hmm import CHAIN, NOISY, hmm_maze, modes, observe, stream, true_model, walk
+
+import spikec
+from spikec.commands.devices import open_device
+from spikec.commands.hmm import train
+from spikec.commands.pulling import dumped
+from spikec.compiler.hmm.emit import emit
+from spikec.compiler.hmm.learned import with_learned
+from spikec.compiler.hmm.machine import HmmMachine
+from spikec.compiler.hmm.nodes import Mode
+from spikec.compiler.learning import Learning
+from spikec.targets.board_table import BOARDS
+from spikec.training.hmm_start import assembled, fresh_circuit, place_code, spike_input, untrained
+
+FROZEN, PACKED, WIDE = {"learning": False}, {"packed": True}, {"packed": False}
+
+
+def random_case(channels, levels, states, mode=Mode.BELIEF, moves=1):
+    """A model whose weights reach both limits, and samples that take it through its schedule."""
+    random = np.random.default_rng(channels)
+    if levels:
+        samples = random.normal(size=(150, channels))
+        encoder = place_code(samples, levels)
+    else:
+        samples = random.random((150, channels)) < random.choice([0, 0.1, 0.5, 1], channels)
+        encoder = spike_input(channels)
+    shape = (states, encoder[-1].size)
+    weights = random.choice([0, 0.3, 0.5, 1], shape[1]) * random.uniform(0.9, 1.1, shape)
+    circuit = fresh_circuit(weights, 0, random, moves)
+    circuit = replace(
+        circuit,
+        transitions=random.dirichlet(np.full(states, 0.5), (moves, states)) * 0.99 + 0.01 / states,
+        unit_counts=random.choice([16, 250, 2040], states),
+        mode=mode,
+        settling=40,
+        annealing=90,
+    )
+    return assembled(encoder, circuit), samples
+
+
+def built(folder, model, samples, board, **options):
+    np.savez(folder / "data.npz", x=samples)
+    return spikec.compile(saved(model, folder), folder / "project", board=board, **options)
+
+
+@pytest.mark.parametrize(
+    ("board", "shape", "options"),
+    [
+        ("native", (300, 0, 7, Mode.SAMPLE, 3), WIDE),
+        ("native", (1, 0, 2), PACKED),
+        ("native", (5, 64, 32), FROZEN),
+        ("uno", (3, 16, 3, Mode.BELIEF, 2), WIDE),
+        ("nanoatmega328", (256, 0, 6, Mode.SAMPLE), FROZEN),
+        ("megaatmega2560", (267, 0, 9), PACKED),
+        ("nucleo_l073rz", (2, 8, 5, Mode.SAMPLE), PACKED),
+        ("bluepill_f103c8", (9, 0, 3, Mode.BELIEF, 4), WIDE),
+        ("nucleo_f411re", (20, 16, 4), WIDE),
+    ],
+)
+def test_firmware_is_bit_exact(board, shape, options, tmp_path):
+    project, data = (
+        built(tmp_path, *random_case(*shape), board, **options).project,
+        tmp_path / "data.npz",
+    )
+    report = spikec.verify(project, data, learn=None if options is FROZEN else data)
+    assert (report.mismatches, report.first_mismatch) == (0, None)
+    assert (report.steps, report.learning_steps) == (150, 0 if options is FROZEN else 150)
+
+
+def test_the_benchmark_network_learns_on_an_uno_within_its_cycles(tmp_path):
+    random = np.random.default_rng(0)
+    spikes = observe(walk(CHAIN, 400, random), NOISY, random)
+    compiled = built(tmp_path, untrained(spikes.mean(0), 4, settling=0), spikes, "uno")
+    report = spikec.verify(compiled.project, tmp_path / "data.npz", learn=tmp_path / "data.npz")
+    assert (report.mismatches, compiled.store) == (0, None)
+    assert report.cost_per_sample <= 6000
+    assert report.cost_per_learning_step <= 25_000
+
+    edit(compiled.project / "test_firmware/platformio.ini", "-gdwarf-4", "-gdwarf-4 -DSPK_PLAIN")
+    plain = spikec.verify(compiled.project, tmp_path / "data.npz", learn=tmp_path / "data.npz")
+    assert plain.mismatches == 0
+    assert plain.cost_per_sample > report.cost_per_sample
+
+
+def test_a_wrong_rounding_is_found_in_the_weights(tmp_path):
+    project = built(tmp_path, *random_case(9, 0, 3), "native").project
+    edit(project / "lib/model/spk_hmm_learning.h", "STRIDE 157u", "STRIDE 158u")
+    assert spikec.verify(project).first_mismatch.what == "learned word"
+
+
+def test_the_application_learns_saves_and_is_pulled(tmp_path):
+    values, _ = modes(300, 2, 2, 0)
+    model, drifted = train(stream(values), None, 0, states=2), (values[:60] + 1).round(2)
+    compiled, machine = built(tmp_path, model, values, "native"), HmmMachine(model.integers)
+    machine.set_learning(True)
+    expected = machine.follow([drifted]).states
+    with open_device(BOARDS["native"], compiled.application) as device:
+
+        def ask(line):
+            device.write(f"{line}\n".encode())
+            return device.read_line()
+
+        assert ask("learn") == "done"
+        assert [int(ask(f"{a},{b}")[6]) for a, b in drifted] == expected.tolist()
+        assert ask("save") == "done"
+        assert ask("5000,5000").endswith("(unusual)")
+        assert dumped(device, model) != machine.learned_bytes()
+        assert ask("load") == "done"
+        learned = dumped(device, model)
+    assert learned == machine.learned_bytes()
+    assert with_learned(model, learned, []).hash != model.hash
+
+
+def test_the_application_takes_spikes_and_moves(tmp_path):
+    model, units = hmm_maze.learn(hmm_maze.RING, 0)
+    spikes = observe(np.array([2]), hmm_maze.EASY, np.random.default_rng(0))
+    application = built(tmp_path, model, spikes, "native", learning=False).application
+    lines = run(application, input=",".join(map(str, spikes[0])) + "\nmove 3\npredict\n")
+    states = [line.partition(",")[0] for line in lines.splitlines()]
+    assert states == [f"state {units[2]}", "done", f"state {units[1]}"]
+
+
+@pytest.mark.parametrize("level", ["-O0", "-Og", "-Os", "-O3"])
+@pytest.mark.parametrize(
+    "compiler",
+    [
+        "gcc -std=c99 -pedantic",
+        "avr-gcc -std=c99 -mmcu=atmega328p",
+        "avr-g++ -x c++ -mmcu=atmega2560",
+        "arm-none-eabi-g++ -x c++ -mthumb -mcpu=cortex-m4",
+    ],
+)
+def test_generated_code_compiles_without_a_warning(compiler, level, tmp_path):
+    for name, shape, learning in (
+        ("a", (21, 0, 5, Mode.SAMPLE), Learning(enabled=True, packed=True)),
+        ("b", (40, 8, 2), Learning(enabled=True)),
+        ("c", (300, 0, 3), Learning()),
+    ):
+        for file, text in emit(random_case(*shape)[0], name, learning, saves=name == "b").items():
+            (tmp_path / file).write_text(text)
+        warnings = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow"]
+        run(*compiler.split(), level, *warnings, "-c", f"{name}.c", cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "complaint"),
+    [
+        ({"store": "0:1024"}, spikec.FitError, "cannot safely hold the 1,418 bytes"),
+        ({"learning": False, "packed": True}, spikec.ProjectError, "are for learning"),
+        ({"capacity": 3}, spikec.ProjectError, "--capacity does not apply"),
+    ],
+)
+def test_impossible_options_are_refused(options, error, complaint, tmp_path):
+    with pytest.raises(error, match=complaint):
+        built(tmp_path, true_model(), [[0]], "uno", build=False, **options)
+
+
+def test_firmware_that_cannot_learn_says_so(tmp_path):
+    project = built(tmp_path, *random_case(9, 0, 3), "native", build=False, learning=False).project
+    with pytest.raises(spikec.ProjectError, match="cannot learn"):
+        spikec.verify(project, learn=tmp_path / "data.npz")
