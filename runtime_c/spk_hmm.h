@@ -117,7 +117,8 @@ SPK_INLINE uint32_t spk_hmm_posterior(const spk_hmm *net, const uint16_t *column
                                       uint16_t likelihood) {
     uint32_t prior = 0;
     for (unsigned source = 0; source < net->states; source++) {
-        prior += (uint32_t)net->belief[source] * spk_hmm_transition(net, column + source * net->states);
+        prior +=
+            (uint32_t)net->belief[source] * spk_hmm_transition(net, column + source * net->states);
     }
     return (prior >> 16) * likelihood;
 }
@@ -194,7 +195,7 @@ static inline int spk_hmm_depth(const uint16_t *halvings, uint16_t mass) {
     for (; mass != 0 && mass < 0x8000u; mass = (uint16_t)(mass << 1)) {
         depth += SPK_HMM_BIT;
     }
-    for (uint8_t stride = 16; stride > 0; stride >>= 1) {
+    for (uint8_t stride = 16; stride > 0; stride = (uint8_t)(stride >> 1)) {
         if (spk_flash_u16(halvings + index + stride) > mass >> 1) {
             index = (uint8_t)(index + stride);
         }

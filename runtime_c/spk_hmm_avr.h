@@ -30,7 +30,7 @@
     ".if %[width] >= " #width "\n" load "add %A[" #sum "], r0\n adc %B[" #sum "], r1\n .endif\n"
 
 #define SPK_AVR_HMM_INPUT(place, low, high, load)                                                  \
-    "sbrs %[byte], " #place "\n rjmp 2f\n"                                                         \
+    "sbrs %[bits], " #place "\n rjmp 2f\n"                                                         \
     "movw " low ", %[weights]\n"                                                                   \
     "subi " low ", lo8(-" #place " * %[states])\n sbci " high ", hi8(-" #place " * %[states])\n"   \
     "subi %A[count], 0xFF\n sbci %B[count], 0xFF\n"                                                \
@@ -38,8 +38,8 @@
     SPK_AVR_HMM_ADD(load, third, 3) SPK_AVR_HMM_ADD(load, fourth, 4) "2:"
 
 #define SPK_AVR_HMM_SUM(page, ...)                                                                 \
-    __asm__("1: movw r26, %[spikes]\n ld %[byte], X+\n movw %[spikes], r26\n" page                 \
-            "cpse %[byte], r1\n rjmp 4f\n rjmp 5f\n 4:"                                            \
+    __asm__("1: movw r26, %[spikes]\n ld %[bits], X+\n movw %[spikes], r26\n" page                 \
+            "cpse %[bits], r1\n rjmp 4f\n rjmp 5f\n 4:"                                            \
             SPK_AVR_HMM_INPUT(0, __VA_ARGS__) SPK_AVR_HMM_INPUT(1, __VA_ARGS__)                    \
             SPK_AVR_HMM_INPUT(2, __VA_ARGS__) SPK_AVR_HMM_INPUT(3, __VA_ARGS__)                    \
             SPK_AVR_HMM_INPUT(4, __VA_ARGS__) SPK_AVR_HMM_INPUT(5, __VA_ARGS__)                    \
@@ -48,7 +48,7 @@
             "dec %[left]\n breq 3f\n rjmp 1b\n 3:"                                                 \
             : [first] "+&r"(first), [second] "+&r"(second), [third] "+&r"(third),                  \
               [fourth] "+&r"(fourth), [count] "+&d"(count), [weights] "+&d"(weights),              \
-              [spikes] "+&r"(spikes), [left] "+&r"(bytes), [byte] "=&r"(byte)                      \
+              [spikes] "+&r"(spikes), [left] "+&r"(bytes), [bits] "=&r"(bits)                      \
             : [table] "r"((uint8_t)((uintptr_t)net->firing >> 8)), [states] "n"(net->states),      \
               [width] "n"(width)                                                                   \
             : "r26", "r27", "r30", "r31", "memory")
@@ -73,7 +73,7 @@ SPK_INLINE uint32_t spk_hmm_posterior(const spk_hmm *net, const uint16_t *column
 SPK_INLINE spk_hmm_sums spk_hmm_sum(const spk_hmm *net, const uint8_t *spikes, uint8_t bytes,
                                     const uint8_t *weights, uint8_t width) {
     uint16_t first = 0, second = 0, third = 0, fourth = 0, count = 0;
-    uint8_t byte;
+    uint8_t bits;
     if (net->learns) {
         SPK_AVR_HMM_SUM("mov r31, %[table]\n", "r26", "r27", "ld r30, X+\n lpm\n");
     } else {
@@ -87,16 +87,16 @@ SPK_INLINE spk_hmm_sums spk_hmm_sum(const spk_hmm *net, const uint8_t *spikes, u
 SPK_INLINE void spk_hmm_fire_listed(uint8_t *spikes, const uint8_t *indices, const uint8_t *end,
                                     uint8_t last_input) {
     uint8_t mask, zero;
-    __asm__ volatile("clr %[zero]\n 1: ld r30, X+\n cp %[last], r30\n brlo 2f\n"
-                     "ldi %[mask], 1\n sbrc r30, 1\n ldi %[mask], 4\n"
-                     "sbrc r30, 0\n lsl %[mask]\n sbrc r30, 2\n swap %[mask]\n"
-                     "mul r30, %[eighth]\n movw r30, %[spikes]\n add r30, r1\n adc r31, %[zero]\n"
-                     "ld r0, Z\n or r0, %[mask]\n st Z, r0\n"
-                     "2: cp r26, %A[end]\n brne 1b\n cp r27, %B[end]\n brne 1b\n clr r1"
-                     : [mask] "=&d"(mask), [zero] "=&r"(zero), "+&x"(indices)
-                     : [last] "r"(last_input), [eighth] "r"((uint8_t)32), [spikes] "r"(spikes),
-                       [end] "r"(end)
-                     : "r30", "r31", "memory");
+    __asm__ volatile(
+        "clr %[zero]\n 1: ld r30, X+\n cp %[last], r30\n brlo 2f\n"
+        "ldi %[mask], 1\n sbrc r30, 1\n ldi %[mask], 4\n"
+        "sbrc r30, 0\n lsl %[mask]\n sbrc r30, 2\n swap %[mask]\n"
+        "mul r30, %[eighth]\n movw r30, %[spikes]\n add r30, r1\n adc r31, %[zero]\n"
+        "ld r0, Z\n or r0, %[mask]\n st Z, r0\n"
+        "2: cp r26, %A[end]\n brne 1b\n cp r27, %B[end]\n brne 1b\n clr r1"
+        : [mask] "=&d"(mask), [zero] "=&r"(zero), "+&x"(indices)
+        : [last] "r"(last_input), [eighth] "r"((uint8_t)32), [spikes] "r"(spikes), [end] "r"(end)
+        : "r30", "r31", "memory");
 }
 
 #endif

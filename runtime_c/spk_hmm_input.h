@@ -91,16 +91,16 @@ SPK_INLINE spk_hmm_sums spk_hmm_sum(const spk_hmm *net, const uint8_t *spikes, u
                                     const uint8_t *weights, uint8_t width) {
     spk_hmm_sums sums = {0, 0, 0, 0, 0};
     for (;; weights += 8 * net->states) {
-        const uint8_t byte = *spikes++;
-        if (byte != 0) {
-            spk_hmm_add_input(net, &sums, weights, width, byte, 0);
-            spk_hmm_add_input(net, &sums, weights, width, byte, 1);
-            spk_hmm_add_input(net, &sums, weights, width, byte, 2);
-            spk_hmm_add_input(net, &sums, weights, width, byte, 3);
-            spk_hmm_add_input(net, &sums, weights, width, byte, 4);
-            spk_hmm_add_input(net, &sums, weights, width, byte, 5);
-            spk_hmm_add_input(net, &sums, weights, width, byte, 6);
-            spk_hmm_add_input(net, &sums, weights, width, byte, 7);
+        const uint8_t bits = *spikes++;
+        if (bits != 0) {
+            spk_hmm_add_input(net, &sums, weights, width, bits, 0);
+            spk_hmm_add_input(net, &sums, weights, width, bits, 1);
+            spk_hmm_add_input(net, &sums, weights, width, bits, 2);
+            spk_hmm_add_input(net, &sums, weights, width, bits, 3);
+            spk_hmm_add_input(net, &sums, weights, width, bits, 4);
+            spk_hmm_add_input(net, &sums, weights, width, bits, 5);
+            spk_hmm_add_input(net, &sums, weights, width, bits, 6);
+            spk_hmm_add_input(net, &sums, weights, width, bits, 7);
         }
         if (--bytes == 0) {
             return sums;
@@ -121,8 +121,8 @@ SPK_INLINE void spk_hmm_sense_tile(const spk_hmm *net, const uint8_t *spikes, sp
     cells += unit;
     for (unsigned at = 0; at < bytes; at += 32) {
         const uint8_t some = (uint8_t)(bytes - at < 32 ? bytes - at : 32);
-        const spk_hmm_sums sums =
-            spk_hmm_sum(net, spikes + at, some, net->weights + (size_t)at * 8 * net->states + unit, width);
+        const spk_hmm_sums sums = spk_hmm_sum(
+            net, spikes + at, some, net->weights + (size_t)at * 8 * net->states + unit, width);
         spk_hmm_add_sum(cells, sums.first, sums.spikes);
         if (width > 1) {
             spk_hmm_add_sum(cells + 1, sums.second, sums.spikes);

@@ -70,7 +70,7 @@ typedef struct {
 SPK_INLINE uint8_t spk_hmm_nudge(const spk_hmm *net, const spk_hmm_plastic *plastic,
                                  spk_hmm_sweep *sweep, uint8_t low, bool fired) {
     const uint8_t old = *sweep->high, kept = plastic->packed ? 0xF0 : 0xFF;
-    const uint8_t noise = sweep->dither & (plastic->packed ? 127 : 7);
+    const uint8_t noise = (uint8_t)(sweep->dither & (plastic->packed ? 127u : 7u));
     const uint8_t gap = fired ? (uint8_t)~old : old;
     const uint16_t scaled = (uint16_t)((unsigned)gap * sweep->rate + noise);
     const uint16_t change = (uint16_t)(scaled >> 3 & (0xFF00u | kept));
@@ -115,7 +115,7 @@ SPK_INLINE void spk_hmm_nudge_pair(const spk_hmm *net, const spk_hmm_plastic *pl
 /* The first one to four pairs of a byte of spikes. */
 SPK_INLINE void spk_hmm_nudge_pairs(const spk_hmm *net, const spk_hmm_plastic *plastic,
                                     spk_hmm_sweep *sweep, uint8_t spikes, uint8_t pairs) {
-    for (; pairs > 0; pairs--, spikes >>= 2) {
+    for (; pairs > 0; pairs--, spikes = (uint8_t)(spikes >> 2)) {
         spk_hmm_nudge_pair(net, plastic, sweep, spikes, true);
     }
 }
@@ -130,10 +130,10 @@ SPK_INLINE void spk_hmm_learn_weights(const spk_hmm *net, const spk_hmm_plastic 
     sweep.silence = plastic->silence[unit];
     sweep.rate = (uint8_t)(spk_hmm_next_rate(plastic, plastic->unit_counts + unit) >> 5);
     sweep.dither = (uint8_t)spk_hmm_random(net->now);
-    const uint8_t *byte = spikes;
+    const uint8_t *next = spikes;
     for (unsigned left = net->inputs / 2; left > 0;) {
         const uint8_t pairs = (uint8_t)(left < 4 ? left : 4);
-        spk_hmm_nudge_pairs(net, plastic, &sweep, *byte++, pairs);
+        spk_hmm_nudge_pairs(net, plastic, &sweep, *next++, pairs);
         left -= pairs;
     }
     if (last % 2 == 0) {

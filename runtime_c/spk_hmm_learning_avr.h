@@ -9,17 +9,17 @@
 
 /* The weight whose high byte is at Z, and whose fraction is in [low]. */
 #define SPK_AVR_HMM_NUDGE(noise, kept)                                                             \
-    "ld %[old], Z\n mov %A[new], %[old]\n sbrc %[spikes], 0\n com %A[new]\n"                       \
-    "mul %A[new], %[rate]\n mov %A[new], %[dither]\n andi %A[new], " noise "\n"                    \
-    "add %A[new], r0\n mov %B[new], r1\n clr r1\n adc %B[new], r1\n"                               \
-    "lsr %B[new]\n ror %A[new]\n lsr %B[new]\n ror %A[new]\n lsr %B[new]\n ror %A[new]\n"          \
-    "andi %A[new], " kept "\n lsr %[spikes]\n brcs 2f\n"                                           \
-    "com %B[new]\n neg %A[new]\n sbci %B[new], 0xFF\n"                                             \
-    "2: add %[low], %A[new]\n adc %B[new], r1\n breq 5f\n"                                         \
-    "add %B[new], %[old]\n brne 3f\n ldi %B[new], 1\n clr %[low]\n"                                \
-    "3: cpi %B[new], 255\n brne 4f\n ldi %B[new], 254\n ldi %[low], " kept "\n"                    \
-    "4: st Z, %B[new]\n push r30\n push r31\n"                                                     \
-    SPK_AVR_HMM_SILENCE("%B[new]", "add", "adc") SPK_AVR_HMM_SILENCE("%[old]", "sub", "sbc")       \
+    "ld %[old], Z\n mov %A[now], %[old]\n sbrc %[spikes], 0\n com %A[now]\n"                       \
+    "mul %A[now], %[rate]\n mov %A[now], %[dither]\n andi %A[now], " noise "\n"                    \
+    "add %A[now], r0\n mov %B[now], r1\n clr r1\n adc %B[now], r1\n"                               \
+    "lsr %B[now]\n ror %A[now]\n lsr %B[now]\n ror %A[now]\n lsr %B[now]\n ror %A[now]\n"          \
+    "andi %A[now], " kept "\n lsr %[spikes]\n brcs 2f\n"                                           \
+    "com %B[now]\n neg %A[now]\n sbci %B[now], 0xFF\n"                                             \
+    "2: add %[low], %A[now]\n adc %B[now], r1\n breq 5f\n"                                         \
+    "add %B[now], %[old]\n brne 3f\n ldi %B[now], 1\n clr %[low]\n"                                \
+    "3: cpi %B[now], 255\n brne 4f\n ldi %B[now], 254\n ldi %[low], " kept "\n"                    \
+    "4: st Z, %B[now]\n push r30\n push r31\n"                                                     \
+    SPK_AVR_HMM_SILENCE("%B[now]", "add", "adc") SPK_AVR_HMM_SILENCE("%[old]", "sub", "sbc")       \
     "pop r31\n pop r30\n"                                                                          \
     "5: add r30, %[states]\n adc r31, r1\n subi %[dither], 256 - 157\n"
 
@@ -32,7 +32,7 @@
 
 #define SPK_AVR_HMM_NUDGE_PAIRS(pair)                                                              \
     __asm__ volatile("1:" pair "dec %[left]\n breq 6f\n rjmp 1b\n 6:"                              \
-                     : [new] "=&d"(moved), [low] "=&d"(low), [old] "=&r"(old),                     \
+                     : [now] "=&d"(moved), [low] "=&d"(low), [old] "=&r"(old),                     \
                        [first] "=&r"(first), [gain] "+&r"(gain), [dither] "+&d"(sweep->dither),    \
                        [spikes] "+&r"(spikes), [left] "+&r"(pairs), "+&x"(sweep->low),             \
                        "+&z"(sweep->high)                                                          \

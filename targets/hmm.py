@@ -2,7 +2,7 @@
 
 from spikec.compiler import journal
 from spikec.compiler.hmm.emit import HmmPlan, emit
-from spikec.compiler.hmm.nodes import levels_of
+from spikec.compiler.hmm.nodes import circuit_of, levels_of
 from spikec.compiler.ir import Graph
 from spikec.compiler.learning import Learning
 from spikec.compiler.model import Model
@@ -16,6 +16,7 @@ _SAVE_STACK_BYTES = 170
 _FIRMWARE_FLASH_BYTES = 19_000
 # The journal counts a save's bytes in 16 bits.
 _MOST_LEARNED_BYTES = 0xFFF8
+_LARGEST_AVR_ARRAY = 0x7FFF
 
 
 def library(model: Model, board: Board, name: str, options: Options) -> Library:
@@ -27,6 +28,11 @@ def library(model: Model, board: Board, name: str, options: Options) -> Library:
         raise FitError(
             f"learning needs {plan.learned_bytes:,} bytes, over the limit of "
             f"{_MOST_LEARNED_BYTES:,}; use fewer states or channels, or pass --no-learning"
+        )
+    if not _is_addressable(graph, board):
+        raise FitError(
+            f"the model has {circuit_of(graph).weights.size:,} weights, and an AVR can address "
+            f"{_LARGEST_AVR_ARRAY:,}; use fewer states or channels"
         )
     if not _is_saveable(plan, store):
         if store_is_named:
@@ -79,7 +85,15 @@ def fits(plan: HmmPlan, board: Board, store: Region | None) -> bool:
     ram = plan.state_bytes + stack + samples + _FIRMWARE_RAM_BYTES
     flash = plan.constant_bytes + _FIRMWARE_FLASH_BYTES
     has_room = ram <= (board.ram_bytes or ram) and flash <= (board.flash_bytes or flash)
-    return has_room and plan.learned_bytes <= _MOST_LEARNED_BYTES
+    return (
+        has_room
+        and plan.learned_bytes <= _MOST_LEARNED_BYTES
+        and _is_addressable(plan.graph, board)
+    )
+
+
+def _is_addressable(graph: Graph, board: Board) -> bool:
+    return board.platform != "atmelavr" or circuit_of(graph).weights.size <= _LARGEST_AVR_ARRAY
 
 
 def _is_saveable(plan: HmmPlan, store: Region | None) -> bool:

@@ -76,7 +76,7 @@ def test_firmware_is_bit_exact(board, shape, options, tmp_path):
 
 def test_the_benchmark_network_learns_on_an_uno_within_its_cycles(tmp_path):
     random = np.random.default_rng(0)
-    spikes = observe(walk(CHAIN, 400, random), NOISY, random)
+    spikes = observe(walk(CHAIN, 1200, random), NOISY, random)
     compiled = built(tmp_path, untrained(spikes.mean(0), 4, settling=0), spikes, "uno")
     report = spikec.verify(compiled.project, tmp_path / "data.npz", learn=tmp_path / "data.npz")
     assert (report.mismatches, compiled.store) == (0, None)
@@ -84,9 +84,10 @@ def test_the_benchmark_network_learns_on_an_uno_within_its_cycles(tmp_path):
     assert report.cost_per_learning_step <= 25_000
 
     edit(compiled.project / "test_firmware/platformio.ini", "-gdwarf-4", "-gdwarf-4 -DSPK_PLAIN")
+    np.savez(tmp_path / "data.npz", x=spikes[:100])
     plain = spikec.verify(compiled.project, tmp_path / "data.npz", learn=tmp_path / "data.npz")
     assert plain.mismatches == 0
-    assert plain.cost_per_sample > report.cost_per_sample
+    assert plain.cost_per_sample > 1.1 * report.cost_per_sample
 
 
 def test_a_wrong_rounding_is_found_in_the_weights(tmp_path):
@@ -133,7 +134,7 @@ def test_the_application_takes_spikes_and_moves(tmp_path):
     [
         "gcc -std=c99 -pedantic",
         "avr-gcc -std=c99 -mmcu=atmega328p",
-        "avr-g++ -x c++ -mmcu=atmega2560",
+        "avr-g++ -x c++ -std=gnu++11 -mmcu=atmega2560",
         "arm-none-eabi-g++ -x c++ -mthumb -mcpu=cortex-m4",
     ],
 )
@@ -160,6 +161,11 @@ def test_generated_code_compiles_without_a_warning(compiler, level, tmp_path):
 def test_impossible_options_are_refused(options, error, complaint, tmp_path):
     with pytest.raises(error, match=complaint):
         built(tmp_path, true_model(), [[0]], "uno", build=False, **options)
+
+
+def test_more_weights_than_an_avr_addresses_are_refused(tmp_path):
+    with pytest.raises(spikec.FitError, match="32,768 weights"):
+        built(tmp_path, *random_case(1024, 0, 32), "megaatmega2560", build=False)
 
 
 def test_firmware_that_cannot_learn_says_so(tmp_path):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, ward
 from scipy.cluster.vq import kmeans2
 
 from spikec.compiler.errors import ModelError
@@ -14,6 +15,7 @@ from spikec.compiler.hmm.machine import HmmMachine, in_order
 from spikec.compiler.hmm.nodes import (
     BIT,
     EARLY_COUNT,
+    LEVEL,
     MAX_INPUTS,
     MAX_LEVELS,
     MAX_STATES,
@@ -37,7 +39,19 @@ from spikec.training.hmm_start import assembled, fresh_circuit, near, place_code
 _PIECE_STEPS = 128
 _SCORED_STEPS = 8000
 _CLUSTERED_STEPS = 2000
-_WINDOWS = (1, 4, 16, 1, 4, 1)
+_MERGED_STEPS = 600
+# The steps averaged; whether of the code, which also tells apart states that differ only in their
+# spread; and whether by Ward's merging, which less often than k-means misses a distinct cluster.
+_CLUSTERINGS = (
+    (1, False, True),
+    (4, False, True),
+    (1, False, False),
+    (4, False, False),
+    (16, True, False),
+    (1, True, False),
+)
+# So that no glitch gets a cluster to itself.
+_FARTHEST = LEVEL * MAX_LEVELS // 2
 _SNAPSHOTS = 16
 
 
@@ -74,14 +88,14 @@ def _fitting_encoder(
 ) -> tuple[Node, ...]:
     """The finest with which the board can learn, or else the finest that it can hold."""
     if ((samples == 0) | (samples == 1)).all():
-        encoders = [spike_input(data.channels)]
+        encoders = [spike_input(data.channels)] * (data.channels <= MAX_INPUTS)
     else:
         # Each state should get a few levels to itself, and each of its levels several samples.
         wanted = min(max(16, 6 * states // data.channels), MAX_LEVELS)
         finest = min(wanted, max(8, len(samples) // states // 4)) // 2 * 2
         choices = sorted({finest, *(n for n in (16, 12, 8, 6, 4) if n < finest)}, reverse=True)
-        encoders = [place_code(samples[:: 1 + len(samples) // 100_000], n) for n in choices]
-    encoders = [encoder for encoder in encoders if encoder[-1].size <= MAX_INPUTS]
+        choices = [levels for levels in choices if levels * data.channels <= MAX_INPUTS]
+        encoders = [place_code(samples, levels) for levels in choices[: None if board else 1]]
     if not encoders:
         raise DataError(
             f"{data.origin}: {data.channels} channels are too many; the limit is {MAX_INPUTS} of "
@@ -129,23 +143,26 @@ class _School:
         fired = self.spikes.fired[rows]
         for stickiness in (0.8, 0, 0):
             yield fresh_circuit(near(fired.mean(0), states, self.random), stickiness, self.random)
-        for number, window in enumerate(_WINDOWS):
-            # Averaged codes also tell apart states that differ only in their spread.
-            source = self.spikes.fired if number % 3 == 2 else inputs.clip(-1 << 13, 1 << 13)
+        for window, of_codes, is_merged in _CLUSTERINGS:
+            source = self.spikes.fired if of_codes else inputs
             around = (rows + shift - window // 2 for shift in range(window))
-            features = np.mean([source[at.clip(0, len(source) - 1)] for at in around], axis=0)
-            members = self._clusters(features, states)
-            weights = (members @ fired + fired.mean(0)) / (members.sum(1, keepdims=True) + 1)
+            features = sum(source[at.clip(0, len(source) - 1)] / window for at in around)
+            members = np.eye(states)[self._clusters(np.asarray(features), states, is_merged)].T
+            weights = members @ fired[: members.shape[1]] + fired.mean(0)
+            weights /= members.sum(1, keepdims=True) + 1
             circuit = fresh_circuit(weights, 0.8 * (window > 1), self.random)
             counts = np.full(states, 128)
             yield replace(circuit, unit_counts=counts, settling=0, annealing=10_000)
 
-    def _clusters(self, features: Array, states: int) -> Array:
-        """States x rows. The noise parts equal rows, which k-means could not seed from."""
-        features = features + self.random.normal(0, 1e-3, features.shape)
+    def _clusters(self, features: Array, states: int, is_merged: bool) -> Array:
+        """The cluster of each row, or of the first few. Noise parts rows that are equal."""
+        features = features.clip(-_FARTHEST, _FARTHEST) + self.random.normal(
+            0, 1e-3, features.shape
+        )
         with warnings.catch_warnings(action="ignore"):  # an empty cluster starts as the mean
-            _, owners = kmeans2(features, states, 10, minit="++", seed=self.random)
-        return np.asarray(np.eye(states)[owners].T)
+            if is_merged:
+                return np.asarray(fcluster(ward(features[:_MERGED_STEPS]), states, "maxclust") - 1)
+            return np.asarray(kmeans2(features, states, 10, minit="++", seed=self.random)[1])
 
     def taught(self, start: WinnerTakeAll) -> HmmMachine:
         pupil = self.machine(start)
