@@ -17,6 +17,7 @@ from spikec.compiler.hmm.machine import HmmMachine
 from spikec.compiler.hmm.nodes import Mode
 from spikec.compiler.learning import Learning
 from spikec.targets.board_table import BOARDS
+from spikec.targets.tools import ARDUINO_CORE
 from spikec.training.hmm_start import assembled, fresh_circuit, place_code, spike_input, untrained
 
 FROZEN, PACKED, WIDE = {"learning": False}, {"packed": True}, {"packed": False}
@@ -90,6 +91,16 @@ def test_the_benchmark_network_learns_on_an_uno_within_its_cycles(tmp_path):
     assert plain.cost_per_sample > 1.1 * report.cost_per_sample
 
 
+@pytest.mark.parametrize("level", ["-Og", "-O3"])
+def test_the_avr_kernels_hold_at_other_levels(level, tmp_path):
+    project = built(tmp_path, *random_case(43, 0, 5), "uno", build=False, packed=False).project
+    edit(project / "test_firmware/platformio.ini", "= -flto", "= -flto -Os")
+    edit(project / "test_firmware/platformio.ini", "-gdwarf-4", f"-gdwarf-4 {level}")
+    report = spikec.verify(project, learn=tmp_path / "data.npz")
+    assert level in report.flags
+    assert report.mismatches == 0
+
+
 def test_a_wrong_rounding_is_found_in_the_weights(tmp_path):
     project = built(tmp_path, *random_case(9, 0, 3), "native").project
     edit(project / "lib/model/spk_hmm_learning.h", "STRIDE 157u", "STRIDE 158u")
@@ -134,11 +145,13 @@ def test_the_application_takes_spikes_and_moves(tmp_path):
     [
         "gcc -std=c99 -pedantic",
         "avr-gcc -std=c99 -mmcu=atmega328p",
-        "avr-g++ -x c++ -std=gnu++11 -mmcu=atmega2560",
+        "avr-g++ -x c++ -std=gnu++11 -mmcu=atmega328p -DF_CPU=16000000L -include Arduino.h -Wno-cpp",
         "arm-none-eabi-g++ -x c++ -mthumb -mcpu=cortex-m4",
     ],
 )
 def test_generated_code_compiles_without_a_warning(compiler, level, tmp_path):
+    flags, core = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow"], ARDUINO_CORE.require()
+    flags += ["-I", core / "cores/arduino", "-I", core / "variants/standard"]
     for name, shape, learning in (
         ("a", (21, 0, 5, Mode.SAMPLE), Learning(enabled=True, packed=True)),
         ("b", (40, 8, 2), Learning(enabled=True)),
@@ -146,8 +159,7 @@ def test_generated_code_compiles_without_a_warning(compiler, level, tmp_path):
     ):
         for file, text in emit(random_case(*shape)[0], name, learning, saves=name == "b").items():
             (tmp_path / file).write_text(text)
-        warnings = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow"]
-        run(*compiler.split(), level, *warnings, "-c", f"{name}.c", cwd=tmp_path)
+        run(*compiler.split(), level, *flags, "-c", f"{name}.c", cwd=tmp_path)
 
 
 @pytest.mark.parametrize(

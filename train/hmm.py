@@ -130,7 +130,8 @@ class _School:
 
     def pieces(self, steps: int) -> Array:
         """An order of about so many steps, which goes through all the data before it repeats."""
-        parts, length = [], min(_PIECE_STEPS, len(self.order))
+        parts: list[Array] = []
+        length = min(_PIECE_STEPS, len(self.order))
         while len(parts) * length < steps:
             turned = np.roll(self.order, self.random.integers(len(self.order)))
             whole = np.pad(turned, (0, -len(turned) % length), constant_values=-1)

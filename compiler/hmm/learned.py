@@ -73,7 +73,8 @@ def with_learned(model: Model, learned: bytes, new_classes: list[str]) -> Model:
         raise ModelError("--classes does not apply: this kind of model never adds a state")
     node = circuit_of(model.integers)
     parts: dict[str, Any] = _parts(node, learned)
-    integers = replace(node, **parts | {"weights": parts["weights"] >> 8, "age": int(parts["age"])})
+    parts |= {"weights": parts["weights"] >> 8, "age": int(parts["age"])}
+    integers = replace(node, **parts)
     floats = replace(
         integers,
         weights=integers.weights / WEIGHT_ONE,

@@ -131,7 +131,7 @@ def advance(rule: Rule, state: State) -> int:
         shift += 1
     for unit in range(len(belief)):
         belief[unit] = belief[unit] << shift >> 16
-    winner = draw(state, belief) if rule.samples else belief.argmax()
+    winner = draw(state, belief) if rule.samples else int(belief.argmax())
     share, now[MASS] = belief[winner], belief.sum()
     if rule.samples:
         assume(state, winner)
