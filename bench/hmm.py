@@ -125,10 +125,13 @@ def chain() -> None:
                 blank = untrained(spikes.mean(0), 4, seed=seed, stickiness=stickiness).integers
                 device = HmmMachine(blank, Learning(enabled=True, packed=bits == 12))
                 device.set_learning(True)
+                start = time.process_time()
                 device.follow([spikes])
+                spent = time.process_time() - start
                 device.set_learning(False)
-                row[f"one pass from nothing, {bits} bits"] = network_scores(
-                    device, test, truth, rows
+                row[f"one pass from nothing, {bits} bits"] = (
+                    *network_scores(device, test, truth, rows),
+                    spent,
                 )
             for rival, spent in baum_welch(spikes, seed):
                 found = filtered(log_likelihoods(test, rival.chances) / np.log(2), rival.transmat_)

@@ -1,11 +1,12 @@
 """The winner-take-all network as C: on every board, under every flag, and through its store."""
 
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from helpers import edit, run, saved
-from test_hmm import CHAIN, NOISY, hmm_maze, modes, observe, stream, true_model, walk
+from test_hmm import CHAIN, NOISY, hmm_maze, hmm_replay, modes, observe, stream, true_model, walk
 
 import spikec
 from spikec.commands.devices import open_device
@@ -107,20 +108,31 @@ def test_a_wrong_rounding_is_found_in_the_weights(tmp_path):
     assert spikec.verify(project).first_mismatch.what == "learned word"
 
 
+@contextmanager
+def conversation(compiled):
+    """With the example application: a function from a line to its answer."""
+    with open_device(BOARDS[compiled.board], compiled.application) as device:
+
+        def ask(line):
+            device.write(f"{line}\n".encode())
+            return device.read_line()
+
+        yield ask, device
+
+
+def state_in(answer):
+    return int(answer.partition(",")[0].removeprefix("state "))
+
+
 def test_the_application_learns_saves_and_is_pulled(tmp_path):
     values, _ = modes(300, 2, 2, 0)
     model, drifted = train(stream(values), None, 0, states=2), (values[:60] + 1).round(2)
     compiled, machine = built(tmp_path, model, values, "native"), HmmMachine(model.integers)
     machine.set_learning(True)
     expected = machine.follow([drifted]).states
-    with open_device(BOARDS["native"], compiled.application) as device:
-
-        def ask(line):
-            device.write(f"{line}\n".encode())
-            return device.read_line()
-
+    with conversation(compiled) as (ask, device):
         assert ask("learn") == "done"
-        assert [int(ask(f"{a},{b}")[6]) for a, b in drifted] == expected.tolist()
+        assert [state_in(ask(f"{a},{b}")) for a, b in drifted] == expected.tolist()
         assert ask("save") == "done"
         assert ask("5000,5000").endswith("(unusual)")
         assert dumped(device, model) != machine.learned_bytes()
@@ -130,13 +142,25 @@ def test_the_application_learns_saves_and_is_pulled(tmp_path):
     assert with_learned(model, learned, []).hash != model.hash
 
 
-def test_the_application_takes_spikes_and_moves(tmp_path):
-    model, units = hmm_maze.learn(hmm_maze.RING, 0)
-    spikes = observe(np.array([2]), hmm_maze.EASY, np.random.default_rng(0))
-    application = built(tmp_path, model, spikes, "native", learning=False).application
-    lines = run(application, input=",".join(map(str, spikes[0])) + "\nmove 3\npredict\n")
-    states = [line.partition(",")[0] for line in lines.splitlines()]
-    assert states == [f"state {units[2]}", "done", f"state {units[1]}"]
+def test_an_uno_follows_the_ring_from_one_sight_and_then_moves(tmp_path):
+    (model, units), random = hmm_maze.learn(hmm_maze.RING, 0), np.random.default_rng(0)
+    moves, states = hmm_maze.wander(hmm_maze.RING, 50, random)
+    spikes = observe(np.array([0]), hmm_maze.EASY, random)
+    with conversation(built(tmp_path, model, spikes, "uno", learning=False)) as (ask, _):
+        assert state_in(ask(",".join(map(str, spikes[0])))) == units[0]
+        for move, state in zip(moves, states, strict=True):
+            assert ask(f"move {move}") == "done"
+            assert state_in(ask("predict")) == units[state]
+
+
+def test_an_uno_replays_both_branches(tmp_path):
+    model, frames = hmm_replay.learn(0)
+    with conversation(built(tmp_path, model, [[0]], "uno")) as (ask, _):
+        shown = frames[[state_in(ask("replay")) for _ in range(186)]]
+    episodes = shown[np.argmax(shown == 0) :][:180].reshape(-1, 6)
+    shares = hmm_replay.shares_of_paths(episodes)
+    assert shares.sum() == pytest.approx(1)
+    assert shares[0] > shares[1] > 0
 
 
 @pytest.mark.parametrize("level", ["-O0", "-Og", "-Os", "-O3"])
@@ -145,12 +169,13 @@ def test_the_application_takes_spikes_and_moves(tmp_path):
     [
         "gcc -std=c99 -pedantic",
         "avr-gcc -std=c99 -mmcu=atmega328p",
-        "avr-g++ -x c++ -std=gnu++11 -mmcu=atmega328p -DF_CPU=16000000L -include Arduino.h -Wno-cpp",
+        "avr-g++ -x c++ -std=gnu++11 -mmcu=atmega328p -DF_CPU=16000000 -include Arduino.h",
         "arm-none-eabi-g++ -x c++ -mthumb -mcpu=cortex-m4",
     ],
 )
 def test_generated_code_compiles_without_a_warning(compiler, level, tmp_path):
     flags, core = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow"], ARDUINO_CORE.require()
+    flags += ["-Wno-cpp"]  # avr-libc's own #warning at -O0
     flags += ["-I", core / "cores/arduino", "-I", core / "variants/standard"]
     for name, shape, learning in (
         ("a", (21, 0, 5, Mode.SAMPLE), Learning(enabled=True, packed=True)),

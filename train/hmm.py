@@ -38,8 +38,8 @@ from spikec.training.hmm_start import assembled, fresh_circuit, near, place_code
 # Streams are taught in shuffled pieces, so that a long stay in one state erases no other.
 _PIECE_STEPS = 128
 _SCORED_STEPS = 8000
-_CLUSTERED_STEPS = 2000
-_MERGED_STEPS = 600
+_CLUSTERED_STEPS = 1000
+_MERGED_STEPS = 500
 # The steps averaged; whether of the code, which also tells apart states that differ only in their
 # spread; and whether by Ward's merging, which less often than k-means misses a distinct cluster.
 _CLUSTERINGS = (
@@ -56,7 +56,7 @@ _SNAPSHOTS = 16
 
 
 def train_hmm(data: Dataset, states: int, mode: Mode, board: Board | None, seed: int) -> Model:
-    """Several starts learn, the likelier half going on each round. The last one is averaged."""
+    """Several starts learn, the likeliest third going on each round. The last one is averaged."""
     if not 2 <= states <= MAX_STATES:
         raise ModelError(f"--states must be from 2 to {MAX_STATES}, not {states}")
     samples, random = np.concatenate(data.cases), np.random.default_rng(abs(seed))
@@ -74,7 +74,7 @@ def train_hmm(data: Dataset, states: int, mode: Mode, board: Board | None, seed:
     pupils = [school.taught(start) for start in school.starts(inputs, states)]
     while len(pupils) > 1:
         pupils.sort(key=lambda pupil: school.surprises(pupil, scored).mean())
-        del pupils[(len(pupils) + 1) // 2 :]
+        del pupils[(len(pupils) + 2) // 3 :]
         for pupil in pupils:
             school.teach(pupil, 8000 * states, hurried=True)
     circuit = _finished(school.averaged(pupils[0]), levels_of(graph), len(samples))
@@ -140,15 +140,17 @@ class _School:
 
     def starts(self, inputs: Array, states: int) -> Iterator[WinnerTakeAll]:
         """From nothing, with and without a sticky chain; and from clusters of local averages."""
-        rows = self.random.permutation(len(inputs))[:_CLUSTERED_STEPS]
+        rows = self.random.permutation(len(inputs))[: max(_CLUSTERED_STEPS, 100 * states)]
         fired = self.spikes.fired[rows]
         for stickiness in (0.8, 0, 0):
             yield fresh_circuit(near(fired.mean(0), states, self.random), stickiness, self.random)
         for window, of_codes, is_merged in _CLUSTERINGS:
             source = self.spikes.fired if of_codes else inputs
             around = (rows + shift - window // 2 for shift in range(window))
-            features = sum(source[at.clip(0, len(source) - 1)] / window for at in around)
-            members = np.eye(states)[self._clusters(np.asarray(features), states, is_merged)].T
+            features = sum(source[at.clip(0, len(source) - 1)].astype("f4") for at in around)
+            members = np.eye(states)[
+                self._clusters(np.divide(features, window), states, is_merged)
+            ].T
             weights = members @ fired[: members.shape[1]] + fired.mean(0)
             weights /= members.sum(1, keepdims=True) + 1
             circuit = fresh_circuit(weights, 0.8 * (window > 1), self.random)
@@ -169,6 +171,7 @@ class _School:
         pupil = self.machine(start)
         # A place code's "never" would keep a state from winning back a level, so it waits.
         pupil.rule.firing[1] = pupil.rule.firing[2] - FIRING_UNIT
+        pupil.look_up()
         self.teach(pupil, start.annealing + 1000 * start.size)
         return pupil
 
@@ -190,6 +193,7 @@ class _School:
         lesson = max(2000 * pupil.node.size, min(len(self.order), 1 << 20) // _SNAPSHOTS)
         self.teach(pupil, 4 * lesson)
         pupil.rule.firing[:] = tables(pupil.graph)[0]
+        pupil.look_up()
         for _ in range(_SNAPSHOTS):
             self.teach(pupil, lesson)
             weights.append((state.weights / 256 - 0.5) / WEIGHT_ONE)

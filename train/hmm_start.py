@@ -59,7 +59,7 @@ def fresh_circuit(
         transitions=np.tile(rows, (moves, 1, 1)),
         bias=np.zeros(states, np.int64),
         unit_counts=np.full(states, FIRST_COUNT),
-        row_counts=np.full((moves, states), FIRST_COUNT if stickiness else 2),
+        row_counts=np.full((moves, states), FIRST_COUNT if moves == 1 else 2),
         mode=Mode.BELIEF,
         homeostasis=6,
         settling=15_000,

@@ -57,18 +57,23 @@ class HmmMachine:
         self.state = reference.State(
             now=np.zeros(AGE + 1, np.int64),
             belief=np.zeros(node.size, np.int64),
-            weights=np.ascontiguousarray(node.weights << 8 | 0x80, np.int32),
-            silence=self.rule.silence[node.weights].sum(1),
+            weights=np.ascontiguousarray(node.weights << 8 | 0x80, np.uint16),
+            worth=np.zeros(node.weights.shape, np.int8),
+            silence=np.zeros(node.size, np.int64),
             bias=node.bias.copy(),
             unit_counts=node.unit_counts.copy(),
             transitions=node.transitions.copy(),
             row_counts=node.row_counts.copy(),
             earlier=np.zeros(node.size, np.int64),
             drive=np.zeros(node.size, np.int64),
-            active=np.zeros(node.inputs, np.uint16),
         )
         self.state.now[[RANDOM, AGE]] = node.seed, node.age
+        self.look_up()
         self.reset()
+
+    def look_up(self) -> None:
+        for unit in range(self.node.size):
+            reference.look_up(self.rule, self.state, unit)
 
     def reset(self) -> None:
         reference.reset(self.state)
@@ -78,7 +83,7 @@ class HmmMachine:
 
     def restore(self, data: bytes) -> None:
         learned.restore(self.state, self.node, data)
-        self.state.silence[:] = self.rule.silence[self.state.weights >> 8].sum(1)
+        self.look_up()
         self.reset()
 
     def set_learning(self, on: int) -> None:

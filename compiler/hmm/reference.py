@@ -1,6 +1,7 @@
 """The integer reference for a step: inference, and learning by STDP. Training runs it too.
 
-Each step needs the one before, so these are plain loops, which Numba compiles.
+Each step needs the one before, so these are plain loops, which Numba compiles. No narrow type here
+ever wraps a sum: they only let it use SIMD.
 """
 
 from collections.abc import Callable
@@ -23,8 +24,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def compiled(function: Function) -> Function:
-    """These allocate nothing, and so can do without reference counts."""
-    return cast(Function, numba.njit(cache=True, _nrt=False)(function))
+    """Calls and reference counts would take most of the time; these functions allocate nothing."""
+    return cast(Function, numba.njit(cache=True, _nrt=False, forceinline=True)(function))
 
 
 class Rule(NamedTuple):
@@ -40,11 +41,12 @@ class Rule(NamedTuple):
 
 
 class State(NamedTuple):
-    """`silence` is each unit's sum of that table over its weights. The last three are scratch."""
+    """`worth` and `silence` follow from the weights by `look_up`. The last two are scratch."""
 
     now: Array
     belief: Array
     weights: Array
+    worth: Array
     silence: Array
     bias: Array
     unit_counts: Array
@@ -52,7 +54,6 @@ class State(NamedTuple):
     row_counts: Array
     earlier: Array
     drive: Array
-    active: Array
 
 
 @compiled
@@ -102,15 +103,21 @@ def assume(state: State, unit: int) -> None:
 
 
 @compiled
-def sense(rule: Rule, state: State, fired: Array) -> None:
-    count = 0
-    for index in range(len(fired)):
-        state.active[count] = index
-        count += fired[index]
+def look_up(rule: Rule, state: State, unit: int) -> None:
+    weights, worth, silence = state.weights[unit], state.worth[unit], 0
+    for index in range(len(weights)):
+        high = np.uint8(weights[index] >> 8)
+        worth[index] = rule.firing[high] - FIRING_ZERO
+        silence += rule.silence[high]
+    state.silence[unit] = silence
+
+
+@compiled
+def sense(state: State, fired: Array) -> None:
     for unit in range(len(state.drive)):
-        total, weights = -FIRING_ZERO * count, state.weights[unit]
-        for index in state.active[:count]:
-            total += rule.firing[np.uint8(weights[index] >> 8)]
+        total, worth = np.int32(0), state.worth[unit]
+        for index in range(len(fired)):
+            total = np.int32(total + worth[index] * fired[index])
         state.drive[unit] = total * (BIT // FIRING_UNIT) - state.silence[unit] + state.bias[unit]
 
 
@@ -152,17 +159,16 @@ def next_rate(counts: Array, index: int, most: int) -> int:
 
 @compiled
 def learn_weights(rule: Rule, state: State, unit: int, fired: Array, rate: int) -> None:
-    weights, dither, spare = state.weights[unit], random(state), rule.spare_bits
+    weights, dither, factor = state.weights[unit], random(state), rate >> 5
+    quantum = 1 << rule.spare_bits
     for index in range(len(weights)):
-        high, sign = weights[index] >> 8, 2 * np.int64(fired[index]) - 1
-        gap = 255 - high if fired[index] else high
-        noise = (dither + DITHER_STRIDE * index) & ((8 << spare) - 1)
-        change = gap * (rate >> 5) + noise >> 3 + spare << spare
-        weights[index] = min(max(weights[index] + sign * change, 0x100), 0xFF00 - (1 << spare))
-    total = 0
-    for weight in weights:
-        total += rule.silence[np.uint8(weight >> 8)]
-    state.silence[unit] = total
+        weight = weights[index]
+        gap = np.uint8(~weight >> 8 if fired[index] else weight >> 8)
+        noise = (dither + DITHER_STRIDE * index) & (8 * quantum - 1)
+        change = np.uint16(gap * factor + noise) >> 3 & -quantum
+        moved = np.uint16(weight + change if fired[index] else weight - change)
+        weights[index] = min(max(moved, np.uint16(0x100)), np.uint16(0xFF00 - quantum))
+    look_up(rule, state, unit)
 
 
 @compiled
@@ -204,7 +210,7 @@ def run(rule: Rule, state: State, fired: Array, extra: Array, order: Array, seen
             reset(state)
             continue
         follows = state.now[CLASS] != UNKNOWN
-        sense(rule, state, fired[row])
+        sense(state, fired[row])
         state.now[SURPRISE] = max(advance(rule, state) + extra[row], 0)
         if state.now[LEARNING]:
             learn(rule, state, fired[row], follows)
