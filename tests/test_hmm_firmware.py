@@ -60,7 +60,7 @@ def built(folder, model, samples, board, **options):
         ("native", (5, 64, 32), FROZEN),
         ("uno", (3, 16, 3, Mode.BELIEF, 2), WIDE),
         ("nanoatmega328", (256, 0, 6, Mode.SAMPLE), FROZEN),
-        ("megaatmega2560", (267, 0, 9), PACKED),
+        ("megaatmega2560", (267, 0, 5), PACKED),
         ("nucleo_l073rz", (2, 8, 5, Mode.SAMPLE), PACKED),
         ("bluepill_f103c8", (9, 0, 3, Mode.BELIEF, 4), WIDE),
         ("nucleo_f411re", (20, 16, 4), WIDE),
