@@ -5,16 +5,11 @@ Usage: python bench/same_network.py FOLDER, where FOLDER holds lif_32_64_10.nir 
 
 import sys
 import tempfile
-from itertools import pairwise
 from pathlib import Path
 
-import nir
-import numpy as np
-
 import spikec
+from spikec.commands.importing import import_nir
 from spikec.commands.reporting import table
-from spikec.compiler import ir, model_file
-from spikec.compiler.passes import build_model
 
 # Title, board, and flags for the test firmware. An M4 runs an M0+'s instructions unchanged, so
 # the same emulated board counts both.
@@ -27,35 +22,12 @@ BUILDS = (
 )
 
 
-def read_network(path: Path) -> ir.Graph:
-    """At a step of 1e-4 its neurons decay by 0.9, fire above their threshold and reset to zero."""
-    network = nir.read(path)
-    following, chain = dict(network.edges), list(network.inputs)
-    while chain[-1] in following:
-        chain.append(following[chain[-1]])
-    nodes: list[ir.Node] = [ir.SpikeInput(name="input", source=ir.SAMPLES, size=32)]
-    layers = list(pairwise(network.nodes[name] for name in chain[1:-1]))[::2]
-    for number, (linear, lif) in enumerate(layers, 1):
-        name, size = f"layer{number}", len(linear.weight)
-        weights = linear.weight.T.astype(np.float64)
-        threshold = ir.collapsed(lif.v_threshold.astype(np.float64))
-        feed = ir.Dense(name=f"{name}_weights", source=nodes[-1].name, size=size, weights=weights)
-        dynamics = {"decay": np.array(0.9), "threshold": threshold}
-        nodes += [
-            feed,
-            ir.Neurons(name=name, source=feed.name, size=size, inclusive=False, **dynamics),
-        ]
-    counts = ir.SpikeCount(name="readout", source=nodes[-1].name, size=10, unit=np.array(1.0))
-    return ir.Graph((*nodes, counts))
-
-
 def main(folder: Path) -> None:
     data = folder / "lif_32_64_10.npz"
     rows: list[tuple[object, ...]] = [("core", "cost a step", "unit", "mismatches", "flash", "RAM")]
     with tempfile.TemporaryDirectory() as scratch:
         model = Path(scratch, "lif.onnx")
-        graph = read_network(folder / "lif_32_64_10.nir")
-        model_file.save(build_model(graph, [np.load(data)["x"]]), model)
+        import_nir(folder / "lif_32_64_10.nir", model, framework="snntorch", reset="zero")
         for number, (title, board, flags) in enumerate(BUILDS):
             built = spikec.compile(model, Path(scratch, str(number)), board=board)
             sizes = (None, None) if flags else (built.model_flash_bytes, built.model_ram_bytes)

@@ -20,6 +20,9 @@ class FloatArithmetic:
     def shift(self, value: Array, bits: int) -> Array:
         return np.asarray(value / 2**bits)
 
+    def round_shift(self, value: Array, bits: int) -> Array:
+        return self.shift(value, bits)
+
     def mean(self, total: Array, count: Array) -> Array:
         return np.asarray(total / count)
 
@@ -53,6 +56,10 @@ class IntegerArithmetic(FloatArithmetic):
     def shift(self, value: Array, bits: int) -> Array:
         """Rounds towards minus infinity."""
         return np.asarray(value >> bits)
+
+    def round_shift(self, value: Array, bits: int) -> Array:
+        """Rounds halves upwards."""
+        return self.shift(value + (1 << bits >> 1), bits)
 
     def mean(self, total: Array, count: Array) -> Array:
         """Rounds towards zero."""

@@ -1,6 +1,7 @@
 """The C emitter for neuron networks: a model becomes a library, as files in memory."""
 
 from spikec.compiler import ir
+from spikec.compiler.bounds import weight_bits
 from spikec.compiler.model import Model
 from spikec.compiler.plan import NEURON_PARAMETERS, index_type, plan
 from spikec.compiler.rendering import render_library
@@ -19,4 +20,5 @@ def emit(model: Model, name: str) -> dict[str, str]:
         trace_parts=parts(graph),
         neuron_parameters=NEURON_PARAMETERS,
         index_type=index_type,
+        weight_bits=weight_bits,
     )

@@ -7,10 +7,13 @@ docs/integer-semantics.md says how the integer form rounds and saturates them.
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from spikec.compiler.windows import Axis
 
 Array = NDArray[Any]
 
@@ -26,6 +29,7 @@ class Signal(StrEnum):
 
     VALUES = "values"
     SPIKES = "spikes"
+    COUNTS = "counts"
     DRIVE = "drive"
     SCORES = "scores"
 
@@ -34,6 +38,22 @@ class Reset(StrEnum):
     ZERO = "zero"
     SUBTRACT = "subtract"
     TRACE = "trace"
+    NONE = "none"
+
+
+class Timing(StrEnum):
+    """When a reset acts; `Neurons` has the equations."""
+
+    AT_ONCE = "at once"
+    BEFORE_INPUT = "before the next input"
+    AFTER_INPUT = "after the next input"
+    TWICE = "at once and again"
+
+
+class Summary(StrEnum):
+    SUM = "sum"
+    PEAK = "peak"
+    LAST = "last"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,7 +73,7 @@ class Node:
 
     def __str__(self) -> str:
         shown = (
-            f"{key}={list(value.shape) if np.ndim(value) else value}"
+            f"{key}={list(value.shape) if getattr(value, 'ndim', 0) else value}"
             for key, value in self.parameters()
         )
         return f"{self.name} = {type(self).__name__}({self.source}; {', '.join(shown)})"
@@ -61,12 +81,13 @@ class Node:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ValueInput(Node):
-    """y = (x - center) * scale. Training saw x between `low` and `high`."""
+    """y = (x - center) * scale, for `hold` steps. Training saw x between `low` and `high`."""
 
     center: Array
     scale: Array
     low: Array
     high: Array
+    hold: int = 1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -91,16 +112,19 @@ class Decimate(Node):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Connection(Node):
-    """Weighted sums, which drive neurons.
+    """Weighted sums, which drive neurons. Fan-in adds each connection `onto` the one before.
 
-    From spikes: drive = gain * sum + bias. From values: drive = (sum + bias) / 2**shift.
+    drive = (onto + gain * sum + bias) / 2**shift, with the sum over x / 2**input_shift
+
     In the integer form no input can take a sum's magnitude past `bound`.
     """
 
     weights: Array
     bias: Array | None = None
+    onto: str | None = None
     gain: int = 1
     shift: int = 0
+    input_shift: int = 0
     bound: int | None = None
 
 
@@ -111,7 +135,42 @@ class Dense(Connection):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Spread(Connection):
-    """Gives each value E outputs of its own: sum[i * E + e] = x[i] * weights[i, e]"""
+    """Gives each input E outputs of its own: sum[i * E + e] = x[i] * weights[i, e]"""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Conv(Connection):
+    """sum[k, y, x] = sum over c, and i, j in the window at y, x, of x[c, ...] * weights[c, i, j, k]
+
+    One dimension is one row.
+    """
+
+    rows: Axis
+    columns: Axis
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Pool(Node):
+    """The sum or the maximum over each window of each channel. Spikes become counts."""
+
+    maximum: bool
+    rows: Axis
+    columns: Axis
+
+    @property
+    def growth(self) -> int:
+        """How many times its largest input an output can be."""
+        return 1 if self.maximum else self.rows.kernel * self.columns.kernel
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Delay(Node):
+    """y[t] = x[t - steps], and 0 at first. Every cycle passes through one.
+
+    It comes after its source and after its readers, and prepares what they read in the next step.
+    """
+
+    steps: int
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -119,11 +178,17 @@ class Neurons(Node):
     """The one neuron family. A parameter is one number, or one a neuron.
 
     I[t] = current_decay * I[t-1] + drive[t]     without a current_decay, I[t] = drive[t]
-    V[t] = decay * V[t-1] + I[t]                 I[t-1] if current_delayed
+    V[t] = decay * V[t-1] + I[t] + voltage_bias  I[t-1] if current_delayed; V starts at `initial`
     R[t] = trace_decay * R[t-1]                  0 unless the reset is TRACE
     fires if V[t] - R[t] >= threshold            > unless inclusive
 
+    Without a threshold the output is V. With `max_spikes` above 1 it is how many thresholds V
+    holds, up to that many.
+
     Firing at once sets V to 0 (ZERO), takes `reset_drop` from V (SUBTRACT) or adds it to R (TRACE).
+    The other timings act if V[t-1] is at the threshold: SUBTRACT takes the drop from V[t] before
+    the test; ZERO clears V[t-1] (BEFORE_INPUT) or V[t] (AFTER_INPUT). TWICE subtracts so, gives
+    that back after the test, and subtracts at once as well.
 
     With a `sleep_table` the population sleeps through steps without input once every V is under
     threshold and every I is at most `sleep_current`. A row (a, b, c, x) of the table jumps over
@@ -132,13 +197,17 @@ class Neurons(Node):
     """
 
     decay: Array
-    threshold: Array
+    threshold: Array | None = None
     inclusive: bool = True
     current_decay: Array | None = None
     current_delayed: bool = False
     reset: Reset = Reset.ZERO
+    timing: Timing = Timing.AT_ONCE
+    max_spikes: int = 1
     reset_drop: Array | None = None
     trace_decay: Array | None = None
+    voltage_bias: Array | None = None
+    initial: Array | None = None
     sleep_table: Array | None = None
     sleep_stride: int | None = None
     sleep_current: Array | None = None
@@ -152,10 +221,16 @@ class Neurons(Node):
         )
 
     @property
-    def is_uniform(self) -> bool:
-        """Whether all neurons share every parameter."""
+    def is_basic(self) -> bool:
+        """Whether the neurons share every parameter, start at 0, and spike once with a reset."""
         each = (self.decay, self.threshold, self.current_decay, self.reset_drop, self.trace_decay)
-        return all(np.ndim(parameter) == 0 for parameter in each if parameter is not None)
+        return (
+            all(np.ndim(parameter) == 0 for parameter in each)
+            and self.reset is not Reset.NONE
+            and (self.timing, self.max_spikes) == (Timing.AT_ONCE, 1)
+            and self.voltage_bias is None
+            and self.initial is None
+        )
 
     @property
     def longest_sleep(self) -> int:
@@ -178,6 +253,13 @@ class SpikeCount(Readout):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Membrane(Readout):
+    """The sum, the peak or the last of a population's V, as each step leaves it."""
+
+    summary: Summary
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class BinnedSum(Readout):
     """scores[t] = scores[t-1] + spikes[t] @ weights[min(t // steps_per_bin, last bin)]"""
 
@@ -192,8 +274,12 @@ NODE_TYPES: tuple[type[Node], ...] = (
     Decimate,
     Dense,
     Spread,
+    Conv,
+    Pool,
+    Delay,
     Neurons,
     SpikeCount,
+    Membrane,
     BinnedSum,
 )
 SAMPLES = "samples"
@@ -207,8 +293,12 @@ class Graph:
     nodes: tuple[Node, ...]
     integer: bool = False
 
+    @cached_property
+    def _by_name(self) -> dict[str, Node]:
+        return {node.name: node for node in self.nodes}
+
     def __getitem__(self, name: str) -> Node:
-        return next(node for node in self.nodes if node.name == name)
+        return self._by_name[name]
 
     def of_type(self, kind: type[NodeType]) -> list[NodeType]:
         return [node for node in self.nodes if isinstance(node, kind)]
@@ -225,22 +315,41 @@ class Graph:
     def samples_per_step(self) -> int:
         return next((node.factor for node in self.of_type(Decimate)), 1)
 
+    @property
+    def steps_per_sample(self) -> int:
+        return self.input.hold if isinstance(self.input, ValueInput) else 1
+
+    def signal_from(self, node: Node) -> Signal:
+        match node:
+            case ValueInput() | Decimate() | Neurons(threshold=None):
+                return Signal.VALUES
+            case SpikeInput() | Neurons(max_spikes=1):
+                return Signal.SPIKES
+            case Neurons():
+                return Signal.COUNTS
+            case Connection():
+                return Signal.DRIVE
+            case Delay():
+                return self.signal_into(node)
+            case Pool():
+                pooled = self.signal_into(node)
+                return Signal.COUNTS if pooled is Signal.SPIKES else pooled
+        return Signal.SCORES
+
     def signal_into(self, node: Node) -> Signal:
-        return signal_from(self[node.source])
+        return self.signal_from(self[node.source])
+
+    def drive_of(self, neurons: Neurons) -> list[Connection | Pool]:
+        """The nodes that work out a population's drive. They come just before it."""
+        chain: list[Connection | Pool] = []
+        for node in reversed(self.nodes[: self.nodes.index(neurons)]):
+            if not isinstance(node, Connection | Pool) or self.signal_from(node) != Signal.DRIVE:
+                break
+            chain.insert(0, node)
+        return chain
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.nodes))
-
-
-def signal_from(node: Node) -> Signal:
-    match node:
-        case ValueInput() | Decimate():
-            return Signal.VALUES
-        case SpikeInput() | Neurons():
-            return Signal.SPIKES
-        case Connection():
-            return Signal.DRIVE
-    return Signal.SCORES
 
 
 def collapsed(parameter: Array) -> Array:

@@ -22,7 +22,8 @@ from spikec.compiler.errors import ModelError
 from spikec.compiler.files import write_atomically
 from spikec.compiler.ir import Graph, Node
 from spikec.compiler.model import Model, graph_hash
-from spikec.compiler.onnx_bodies import Body, body_of
+from spikec.compiler.onnx_bodies import Body, body_of, edges_into
+from spikec.compiler.windows import Axis
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 256 << 20
@@ -32,6 +33,11 @@ _ONNX_OPSET = 18
 _INTEGER = "integer_"
 _NODE_TYPES = {kind.__name__: kind for kind in kinds.NODE_TYPES}
 _STORED_TYPES = (TensorProto.INT8, TensorProto.INT16, TensorProto.INT32, TensorProto.DOUBLE)
+_CUT = "truncated, or not a spikec model; `spikec train` writes one"
+_NOT_OURS = (
+    "an ordinary ONNX network, not a spikec model; spikec takes spiking networks only: use "
+    "`spikec import` on a NIR file, `spikec.from_torch` on a PyTorch module, or `spikec train`"
+)
 
 
 def save(model: Model, path: str | Path) -> None:
@@ -53,7 +59,8 @@ def serialise(model: Model) -> bytes:
         outputs += [_floats(f"{state}_next", 1, width) for state, width in states.items()]
         attributes: dict[str, Any] = {key: _stored(value) for key, value in node.parameters()}
         attributes |= {_INTEGER + key: _stored(value) for key, value in integer_node.parameters()}
-        edges = [node.source, *states], [node.name, *(f"{state}_next" for state in states)]
+        read = edges_into(graph, node) if has_bodies else [node.source]
+        edges = [*read, *states], [node.name, *(f"{state}_next" for state in states)]
         call = helper.make_node(type(node).__name__, *edges, node.name, domain=DOMAIN, **attributes)
         call.overload = node.name
         calls.append(call)
@@ -105,7 +112,7 @@ def _function(node: Node, body: Body, attributes: list[str]) -> onnx.FunctionPro
         f"stored_{key} = Constant<value: tensor = @{key}>()\n{key} = Cast<to = 1>(stored_{key})\n"
         for key in used
     )
-    inputs = ", ".join(["x", *body.states])
+    inputs = ", ".join([*body.inputs, *body.states])
     outputs = ", ".join(["y", *(f"{state}_next" for state in body.states)])
     return onnx.parser.parse_function(
         f'<domain: "{DOMAIN}", overload: "{node.name}", opset_import: ["": {_ONNX_OPSET}]>\n'
@@ -130,11 +137,15 @@ def load(path: str | Path) -> Model:
         raise ModelError(f"{path}: truncated, damaged or not a model file ({error})") from error
 
 
+def _uses_our_operators(proto: onnx.ModelProto) -> bool:
+    return any(call.domain == DOMAIN for call in proto.graph.node)
+
+
 def _parse(contents: bytes) -> Model:
     proto = onnx.load_model_from_string(contents)
     properties = {entry.key: entry.value for entry in proto.metadata_props}
     if DOMAIN not in properties:
-        raise ModelError("truncated, or not a spikec model; `spikec train` writes one")
+        raise ModelError(_NOT_OURS if proto.graph.node and not _uses_our_operators(proto) else _CUT)
     description = json.loads(properties[DOMAIN])
     if description["format_version"] != FORMAT_VERSION:
         raise ModelError(
@@ -165,12 +176,15 @@ def _node(call: onnx.NodeProto, prefix: str) -> Node:
         for key, hint in typing.get_type_hints(kind).items()
         if prefix + key in attributes
     }
-    return kind(name=call.output[0], source=call.input[0], **parameters)
+    # An edge is a node's output, or one of its states as `node.state`.
+    return kind(name=call.output[0], source=call.input[0].partition(".")[0], **parameters)
 
 
 def _parameter(attribute: onnx.AttributeProto, hint: Any) -> Any:
     if isinstance(hint, EnumType):
         return hint(attribute.s.decode())
+    if hint in (str, str | None):
+        return attribute.s.decode()
     tensor = attribute.t
     # An external tensor would make onnx open a file that the model names.
     if tensor.data_location != TensorProto.DEFAULT or tensor.data_type not in _STORED_TYPES:
@@ -180,4 +194,6 @@ def _parameter(attribute: onnx.AttributeProto, hint: Any) -> Any:
     if hint in (bool, int, int | None):
         number = array.astype(np.int64, casting="safe").item()
         return bool(number) if hint is bool else number
+    if hint is Axis:
+        return Axis(*map(int, array.astype(np.int64, casting="safe")))
     return array

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from spikec.compiler.check import check
 from spikec.compiler.ir import Array, Graph
 from spikec.compiler.model import Model
-from spikec.compiler.quantise import quantise
-from spikec.compiler.sleep import add_sleep_tables
+from spikec.compiler.tuning import tune
 
 
 def build_model(
@@ -16,9 +15,18 @@ def build_model(
     channels: Sequence[str] | None = None,
     rate: float | None = None,
 ) -> Model:
-    """Takes a float graph through every pass. `cases` calibrate the quantiser."""
-    integers = check(quantise(check(floats), cases))
-    integers = add_sleep_tables(integers)
+    """Takes a float graph through every pass, with 8-bit weights. `cases` tune the quantiser."""
+    return named_model(floats, tune(check(floats), cases).integers, classes, channels, rate)
+
+
+def named_model(
+    floats: Graph,
+    integers: Graph,
+    classes: Sequence[str] | None,
+    channels: Sequence[str] | None,
+    rate: float | None,
+) -> Model:
+    """Classes and channels that have no names go by their numbers."""
     if channels is None:
         channels = [f"channel {number}" for number in range(floats.input.size)]
     if classes is None:

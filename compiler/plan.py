@@ -1,6 +1,6 @@
 """Plans an integer graph as stages, each with its constants in flash and its fields in RAM.
 
-A stage is one node, except that a connection is fused with the population that it drives.
+A stage is one node, except that the nodes that work out a drive join the population that takes it.
 """
 
 from dataclasses import dataclass, field
@@ -8,13 +8,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spikec.compiler import ir
-from spikec.compiler.bounds import fits_16_bits
+from spikec.compiler.bounds import fits_16_bits, weight_bits
+from spikec.compiler.check import sole_spike_feed
 from spikec.compiler.ir import Array, Graph, Node, Reset, Signal
 from spikec.compiler.layout import mixing_quads, padded, tiled_rows, zero_padded
 
 NEURON_PARAMETERS = ("decay", "threshold", "current_decay", "reset_drop", "trace_decay")
+SIGNED_PARAMETERS = ("voltage_bias", "initial")
 # The least on any core: mixing weights take two bytes where there are DSP instructions.
-_BYTES = {"uint8_t": 1, "spk_mix_weight": 1, "int16_t": 2, "uint16_t": 2, "int32_t": 4, "float": 4}
+_BYTES = {"int8_t": 1, "uint8_t": 1, "spk_mix_weight": 1, "int16_t": 2, "uint16_t": 2}
+_BYTES |= {"int32_t": 4, "float": 4}
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,23 @@ class Field:
 
 
 @dataclass(frozen=True)
+class Term:
+    """One node of a drive that is gathered in the shared `drive` array, from `offset` on.
+
+    `kind` names the template macro that wires it. `bias_run` outputs in a row share a bias.
+    """
+
+    kind: str
+    node: ir.Connection | ir.Pool
+    offset: int
+    bias_run: int = 1
+
+    @property
+    def narrow_sums(self) -> bool:
+        return isinstance(self.node, ir.Connection) and fits_16_bits(self.node)
+
+
+@dataclass(frozen=True)
 class Stage:
     """`kind` names the template macro that wires the stage; `source` is the stage that it reads."""
 
@@ -52,6 +72,7 @@ class Stage:
     feed: ir.Connection | None = None
     constants: list[Constant] = field(default_factory=list)
     fields: list[Field] = field(default_factory=list)
+    terms: list[Term] = field(default_factory=list)
 
     @property
     def narrow_sums(self) -> bool:
@@ -63,7 +84,7 @@ class Stage:
         """Whether the tuned kernels cover this layer's options."""
         if self.kind != "layer" or self.feed is None or not isinstance(self.node, ir.Neurons):
             return False
-        plain_neurons = self.node.is_uniform and self.node.reset is not Reset.TRACE
+        plain_neurons = self.node.is_basic and self.node.reset is not Reset.TRACE
         return plain_neurons and self.narrow_sums and self.feed.bias is None
 
 
@@ -75,6 +96,9 @@ class Plan:
     def fields(self) -> list[Field]:
         """Widest alignment first, which leaves no gaps."""
         fields = [member for stage in self.stages for member in stage.fields]
+        ends = [term.offset + term.node.size for stage in self.stages for term in stage.terms]
+        if ends:
+            fields.append(Field("drive", "int32_t", max(ends)))
         return sorted(fields, key=lambda member: -member.alignment)
 
     @property
@@ -92,9 +116,8 @@ def index_type(size: int) -> str:
 
 
 def plan(graph: Graph) -> Plan:
-    return Plan(
-        [_stage(graph, node) for node in graph.nodes if not isinstance(node, ir.Connection)]
-    )
+    staged = (node for node in graph.nodes if graph.signal_from(node) is not Signal.DRIVE)
+    return Plan([_stage(graph, node) for node in staged])
 
 
 def _stage(graph: Graph, node: Node) -> Stage:
@@ -114,9 +137,17 @@ def _stage(graph: Graph, node: Node) -> Stage:
         fields = [_values(node), sums, Field(f"{name}_taken", "uint16_t")]
         return Stage("decimator", node, source, fields=fields)
     if isinstance(node, ir.Neurons):
-        assert isinstance(source, ir.Connection)
-        return _population(graph, source, node)
+        stage = _fused(graph, node) or _gathering(graph, node)
+        _add_neurons(graph, stage, node)
+        return stage
+    if isinstance(node, ir.Pool):
+        return Stage("pool", node, source, fields=[_values(node)])
+    if isinstance(node, ir.Delay):
+        return _delay(graph, node)
     scores = Field(f"{name}_scores", "int32_t", node.size)
+    if isinstance(node, ir.Membrane):
+        started = Field(f"{name}_started", "uint8_t")
+        return Stage("membrane", node, source, fields=[scores, started])
     if isinstance(node, ir.BinnedSum):
         rows = np.concatenate([tiled_rows(weights) for weights in node.weights])
         clock = [Field(f"{name}_steps_in_bin", "uint16_t"), Field(f"{name}_bin", "uint8_t")]
@@ -136,10 +167,60 @@ def _spike_list(node: Node) -> list[Field]:
     ]
 
 
-def _population(graph: Graph, feed: ir.Connection, node: ir.Neurons) -> Stage:
-    name, bias = node.name, feed.bias
-    if graph.signal_into(feed) is Signal.SPIKES:
+def _output(graph: Graph, node: Node) -> list[Field]:
+    return _spike_list(node) if graph.signal_from(node) is Signal.SPIKES else [_values(node)]
+
+
+def _delay(graph: Graph, node: ir.Delay) -> Stage:
+    """Each field of the output has a ring of the steps that are still waiting."""
+    fields = _output(graph, node)
+    if node.steps > 1:
+        fields += [
+            Field(f"{member.name}_ring", member.c_type, (member.count or 1) * (node.steps - 1))
+            for member in fields
+        ]
+        fields.append(Field(f"{node.name}_slot", "uint8_t"))
+    return Stage("delay", node, graph[node.source], fields=fields)
+
+
+def _gathering(graph: Graph, node: ir.Neurons) -> Stage:
+    """Any drive: its nodes run one after another, over 32-bit sums in RAM."""
+    stage, offset = Stage("gathering_layer", node), 0
+    for part in graph.drive_of(node):
+        if isinstance(part, ir.Pool):
+            offset += graph[part.source].size
+            stage.terms.append(Term("pool_drive", part, offset))
+            continue
+        kind, c_type, weights = type(part).__name__, f"int{weight_bits(part)}_t", part.weights
+        if (kind, c_type, graph.signal_into(part)) == ("Dense", "int8_t", Signal.SPIKES):
+            kind, c_type, weights = "tiles", "uint8_t", tiled_rows(weights)
+        stage.constants.append(Constant(f"{part.name}_weights", c_type, weights.ravel()))
+        run = 1
+        if part.bias is not None:
+            run = int(np.gcd.reduce([part.size, *np.flatnonzero(np.diff(part.bias)) + 1]))
+            stage.constants.append(Constant(f"{part.name}_bias", "int32_t", part.bias[::run]))
+        stage.terms.append(Term(f"add_{kind.lower()}", part, offset, run))
+    return stage
+
+
+def _encodes(graph: Graph, feed: Node) -> bool:
+    """Whether the encoder kernels cover this connection."""
+    if not isinstance(feed, ir.Dense | ir.Spread) or feed.onto or feed.input_shift:
+        return False
+    fits = isinstance(feed, ir.Spread) or weight_bits(feed) == 8
+    return fits and graph.signal_into(feed) is Signal.VALUES
+
+
+def _fused(graph: Graph, node: ir.Neurons) -> Stage | None:
+    """One connection into spiking neurons, whose sums go straight from registers to the state."""
+    name, feed = node.name, graph[node.source]
+    if not isinstance(feed, ir.Connection) or graph.signal_from(node) is not Signal.SPIKES:
+        return None
+    bias = feed.bias
+    if sole_spike_feed(graph, node):
         kind, weight_type, weights = "layer", "uint8_t", tiled_rows(feed.weights)
+    elif not _encodes(graph, feed):
+        return None
     else:
         bias = np.zeros(node.size, np.int64) if bias is None else bias
         if isinstance(feed, ir.Spread):
@@ -150,16 +231,20 @@ def _population(graph: Graph, feed: ir.Connection, node: ir.Neurons) -> Stage:
     constants = [Constant(f"{name}_weights", weight_type, weights)]
     if bias is not None:
         constants.append(Constant(f"{name}_bias", "int32_t", bias))
-    constants += [
-        Constant(f"{name}_{key}_less_one", "uint16_t", value - 1)
-        for key, value in node.parameters()
-        if key in NEURON_PARAMETERS and value.ndim
-    ]
-    cells = Field(f"{name}_cells", "int16_t", padded(node.size) * len(node.states))
-    fields = [cells, *_spike_list(node)]
+    return Stage(kind, node, graph[feed.source], feed, constants)
+
+
+def _add_neurons(graph: Graph, stage: Stage, node: ir.Neurons) -> None:
+    name, constants, fields = node.name, stage.constants, stage.fields
+    for key, value in node.parameters():
+        if key in NEURON_PARAMETERS and value.ndim:
+            constants.append(Constant(f"{name}_{key}_less_one", "uint16_t", value - 1))
+        elif key in SIGNED_PARAMETERS:
+            constants.append(Constant(f"{name}_{key}", "int16_t", value))
+    fields.append(Field(f"{name}_cells", "int16_t", padded(node.size) * len(node.states)))
+    fields += _output(graph, node)
     if node.sleep_table is not None:
         has_current = node.current_decay is not None
         used = [True, has_current, node.reset is Reset.TRACE, has_current]
         constants.append(Constant(f"{name}_jumps", "uint16_t", node.sleep_table[:, used].ravel()))
         fields.append(Field(f"{name}_slept", "uint16_t"))
-    return Stage(kind, node, graph[feed.source], feed, constants, fields)

@@ -1,57 +1,90 @@
-"""The pass from the float form of a graph to the integer form.
+"""The pass from the float form of a graph to the integer form, by a given recipe.
 
 Each population gets one scale, in state counts a float unit, which its weights, bias, threshold
-and reset all follow.
+and reset all follow. `tuning.py` chooses the recipe.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spikec.compiler import ir
-from spikec.compiler.bounds import DRIVE_MAX, drive_bound, sum_bound
+from spikec.compiler.bounds import DRIVE_MAX, NARROW_WEIGHT_MAX, columns_of, drive_bound, sum_bound
 from spikec.compiler.errors import ModelError
 from spikec.compiler.ir import DECAY_ONE, STATE_MAX, Array, Graph, Node, Signal
 from spikec.compiler.reference import read_samples, simulate
 
 VALUE_SCALE = 2048  # counts for a standardised value of 1
-_WEIGHT_MAX = 127
-# Fewer counts to a threshold make the decays' flooring felt; more leave no room for surprises.
-_THRESHOLD_COUNTS = (2048, 8192)
+_GAIN_MAX = 255
+_FEWEST_THRESHOLD_COUNTS = 16
 _ENCODER_THRESHOLD_COUNTS = 256
-_CALIBRATION_CASES = 128
+# For a voltage that is read, on input that the calibration has not seen.
+_HEADROOM = 3
+# Inputs give up as many as four bits so that weights of this many counts fit a 32-bit sum.
+_MAX_INPUT_SHIFT, _AMPLE_WEIGHT = 4, 2047
 
 
-def quantise(graph: Graph, cases: Sequence[Array]) -> Graph:
-    """`cases`, in the training files' units, show how far each population's state swings."""
-    peaks = _state_peaks(graph, cases[:: 1 + len(cases) // _CALIBRATION_CASES])
-    nodes: list[Node] = []
-    for node in graph.nodes:
-        match node:
-            case ir.ValueInput():
-                nodes.append(replace(node, scale=node.scale * VALUE_SCALE))
-            case ir.Connection():
-                pass  # quantised with the population that it drives
-            case ir.Neurons():
-                nodes += _layer(graph, node, peaks[node.name])
-            case ir.Readout():
-                nodes.append(_readout(node))
-            case _:
-                nodes.append(node)
-    return Graph(tuple(nodes), integer=True)
+@dataclass(frozen=True)
+class Recipe:
+    """`thrifty` rounds decays and shifts to what is cheap on an 8-bit core. A threshold gets
+    `threshold_counts`, from and to: fewer make the decays' flooring felt, and more leave the state
+    less room. The populations named in `wide` take 16-bit weights."""
+
+    thrifty: bool = True
+    threshold_counts: tuple[int, int] = (2048, 8192)
+    wide: frozenset[str] = frozenset()
 
 
-def _state_peaks(graph: Graph, cases: Sequence[Array]) -> dict[str, float]:
+def state_peaks(graph: Graph, cases: Sequence[Array]) -> dict[str, float]:
+    """How far each population's state swings on `cases`, in the training files' units."""
     populations = graph.of_type(ir.Neurons)
     peaks = {node.name: 0.0 for node in populations}
-    for moment in simulate(graph, [read_samples(graph, case) for case in cases]):
+    for moment in simulate(graph, [read_samples(graph, case) for case in cases], every_step=True):
         for node in populations:
             state = moment.simulation.states[node.name]
-            peak = max(np.abs(state[key][moment.running]).max() for key in node.states)
+            swings = [state[key] for key in node.states]
+            if node.max_spikes > 1:
+                swings.append(state["output"] * node.threshold)
+            peak = max(np.abs(swing[moment.running]).max() for swing in swings)
             peaks[node.name] = max(peaks[node.name], float(peak))
     return peaks
+
+
+def quantise(graph: Graph, peaks: dict[str, float], recipe: Recipe) -> Graph:
+    populations = graph.of_type(ir.Neurons)
+    scales = {node.name: _target(graph, node, peaks[node.name], recipe) for node in populations}
+    nodes = {node.name: node for node in graph.nodes}
+    for neurons in populations:
+        layer = _Layer(graph, neurons, recipe, scales)
+        nodes |= {node.name: node for node in layer.quantised()}
+        scales[neurons.name] = layer.scale
+    if isinstance(graph.input, ir.ValueInput):
+        nodes[graph.input.name] = replace(graph.input, scale=graph.input.scale * VALUE_SCALE)
+    nodes[graph.readout.name] = _readout(graph.readout, scales)
+    integers = with_bounds(Graph(tuple(nodes.values()), integer=True))
+    for neurons in integers.of_type(ir.Neurons):
+        if drive_bound(integers, neurons) > DRIVE_MAX:
+            raise _out_of_range(neurons)
+    return integers
+
+
+def with_bounds(graph: Graph) -> Graph:
+    nodes = (
+        replace(node, bound=sum_bound(graph, node))
+        if isinstance(node, ir.Connection | ir.BinnedSum)
+        else node
+        for node in graph.nodes
+    )
+    return replace(graph, nodes=tuple(nodes))
+
+
+def _out_of_range(neurons: ir.Neurons) -> ModelError:
+    return ModelError(
+        f"node {neurons.name!r}: its weights, bias and threshold are too far apart in size "
+        "for 16-bit state; retrain with weight decay"
+    )
 
 
 def _rounded(values: Array | float) -> Array:
@@ -62,87 +95,151 @@ def _largest(weights: Array) -> float:
     return float(np.abs(weights).max()) or 1.0
 
 
-def _layer(graph: Graph, neurons: ir.Neurons, peak: float) -> list[Node]:
-    feed = graph[neurons.source]
-    assert isinstance(feed, ir.Connection)
-    threshold = float(neurons.threshold.max())
-    fewest, most = (counts / threshold for counts in _THRESHOLD_COUNTS)
-    scale = min(max(STATE_MAX / (peak + threshold), fewest), most)
-    if neurons.reset_drop is not None:
-        scale = min(scale, STATE_MAX / float(neurons.reset_drop.max()))
-    signal = graph.signal_into(feed)
-    if signal is Signal.SPIKES:
-        feed, scale = _from_spikes(feed, scale)
+def _weight_max(feed: ir.Connection, wide: bool) -> int:
+    return STATE_MAX if wide or isinstance(feed, ir.Spread) else NARROW_WEIGHT_MAX
+
+
+def _origin(graph: Graph, node: Node) -> str:
+    """The input or population whose output, and so whose scale, a node hands on."""
+    passes_on = isinstance(node, ir.Pool | ir.Delay | ir.Decimate)
+    return _origin(graph, graph[node.source]) if passes_on else node.name
+
+
+def _target(graph: Graph, node: ir.Neurons, peak: float, recipe: Recipe) -> float:
+    """The largest scale that suits the population's state, and that its weights can reach."""
+    threshold = 0.0 if node.threshold is None else float(node.threshold.max())
+    scale = STATE_MAX / ((peak + threshold) or 1)
+    if node.threshold is None:
+        pools = (pool for pool in graph.of_type(ir.Pool) if _origin(graph, pool) == node.name)
+        scale /= _HEADROOM * math.prod(pool.growth for pool in pools)
     else:
-        feed, scale = _from_values(feed, scale, threshold)
-    if drive_bound(feed, signal) > DRIVE_MAX or neurons.threshold.min() * scale < 16:
-        raise ModelError(
-            f"node {neurons.name!r}: its weights, bias and threshold are too far apart in size "
-            "for 16-bit state; retrain with weight decay"
-        )
-    return [replace(feed, bound=sum_bound(feed, signal)), _neurons(neurons, scale)]
+        fewest, most = (counts / threshold for counts in recipe.threshold_counts)
+        watched = isinstance(graph.readout, ir.Membrane) and graph.readout.source == node.name
+        scale = min(scale / _HEADROOM if watched else max(scale, fewest), most)
+    for parameter in (node.reset_drop, node.voltage_bias, node.initial):
+        if parameter is not None:
+            scale = min(scale, STATE_MAX / _largest(parameter))
+    for feed in graph.drive_of(node):
+        if isinstance(feed, ir.Connection) and graph.signal_into(feed) is not Signal.VALUES:
+            heaviest = _GAIN_MAX * _weight_max(feed, node.name in recipe.wide)
+            scale = min(scale, heaviest / (float(np.abs(feed.weights).max()) or 1e-30))
+    return scale
 
 
-def _from_spikes(node: ir.Connection, scale: float) -> tuple[ir.Connection, float]:
-    """Lowers the scale until the largest weight is 127 times a whole gain."""
-    exact_gain = _largest(node.weights) * scale / _WEIGHT_MAX
-    gain = min(max(math.floor(exact_gain), 1), 255)
-    scale *= min(gain / exact_gain, 1)
-    bias = None if node.bias is None else _rounded(node.bias * scale)
-    return replace(node, weights=_rounded(node.weights * scale / gain), bias=bias, gain=gain), scale
+class _Layer:
+    """A population and its connections. It lowers `scale` to where the weights fill their range,
+    unless the population hands on voltages, for which others already count on that scale."""
+
+    def __init__(
+        self, graph: Graph, neurons: ir.Neurons, recipe: Recipe, scales: dict[str, float]
+    ) -> None:
+        self.graph, self.neurons, self.recipe, self.scales = graph, neurons, recipe, scales
+        self.scale, self.wide = scales[neurons.name], neurons.name in recipe.wide
+        self.chain = graph.drive_of(neurons)
+        first_decay = neurons.decay if neurons.current_decay is None else neurons.current_decay
+        # A decay floors away half a count on average, which a bias can return.
+        self.floor_loss = 0.5 * bool(((first_decay > 0) & (first_decay < 1)).any())
+
+    def quantised(self) -> list[Node]:
+        feeds = [node for node in self.chain if isinstance(node, ir.Connection)]
+        fine = [feed for feed in feeds if self.graph.signal_into(feed) is Signal.VALUES]
+        if fine != feeds[: len(fine)]:
+            raise ModelError(f"node {self.neurons.name!r} must take values before spikes")
+        nodes = self._from_values(fine) if fine else []
+        threshold = self.neurons.threshold
+        if not fine and threshold is not None:
+            exact_gain = max(map(self._exact_gain, feeds))
+            self.scale *= min(max(math.floor(exact_gain + 1e-9), 1) / exact_gain, 1)
+        if threshold is not None and threshold.min() * self.scale < _FEWEST_THRESHOLD_COUNTS:
+            raise _out_of_range(self.neurons)
+        for feed in feeds[len(fine) :]:
+            nodes.append(self._from_spikes(feed, 0 if fine else self.floor_loss))
+        return [*nodes, self._neurons()]
+
+    def _exact_gain(self, feed: ir.Connection) -> float:
+        largest = float(np.abs(feed.weights).max()) or 1e-30
+        return largest * self.scale / _weight_max(feed, self.wide)
+
+    def _from_spikes(self, feed: ir.Connection, floor_loss: float) -> Node:
+        gain = max(math.ceil(self._exact_gain(feed) - 1e-6), 1)
+        bias = None if feed.bias is None else _rounded(feed.bias * self.scale + floor_loss)
+        weights = _rounded(feed.weights * self.scale / gain)
+        return replace(feed, weights=weights, bias=bias, gain=gain)
+
+    def _from_values(self, feeds: list[ir.Connection]) -> list[Node]:
+        """Fills the weights' range as far as 32-bit sums allow; a shift brings sums to scale."""
+        for input_shift in range(_MAX_INPUT_SHIFT + 1):
+            scaled = [self._per_count(feed, input_shift) for feed in feeds]
+            filling = min(_weight_max(feed, self.wide) / _largest(feed.weights) for feed in scaled)
+            ample = min(filling, *(_AMPLE_WEIGHT / _largest(feed.weights) for feed in scaled))
+            # Half is left for what rounding and other connections add.
+            room = DRIVE_MAX / 2 / (sum(map(_worst_sum, scaled)) or 1)
+            if room >= ample / 2:
+                break
+        sum_scale = min(filling, room, self.scale * 2.0**24)
+        shift = self._shift(sum_scale)
+        if self.neurons.threshold is None:
+            sum_scale = self.scale * 2**shift
+        self.scale = sum_scale / 2**shift
+        nodes: list[Node] = []
+        for feed in scaled:
+            weights = _rounded(feed.weights * sum_scale)
+            bias = None if feed.bias is None else _rounded(feed.bias * sum_scale)
+            if feed is scaled[-1]:
+                returned = np.full(feed.size, int((0.5 + self.floor_loss) * 2**shift))
+                feed, bias = replace(feed, shift=shift), returned + (0 if bias is None else bias)
+            nodes.append(replace(feed, weights=weights, bias=bias))
+        return nodes
+
+    def _per_count(self, feed: ir.Connection, input_shift: int) -> ir.Connection:
+        """The connection with float weights for its input's integer counts."""
+        scale = self.scales.get(_origin(self.graph, self.graph[feed.source]), VALUE_SCALE)
+        return replace(feed, weights=feed.weights / scale * 2**input_shift, input_shift=input_shift)
+
+    def _shift(self, sum_scale: float) -> int:
+        exact, threshold = math.log2(sum_scale / self.scale), self.neurons.threshold
+        if threshold is None:
+            if exact < 0:
+                raise _out_of_range(self.neurons)
+            return math.floor(exact)
+        shift = max(math.ceil(exact), 0)
+        # An 8-bit core shifts by whole bytes for free.
+        byte_shift = math.ceil(shift / 8) * 8
+        enough = threshold.max() * sum_scale / 2**byte_shift >= _ENCODER_THRESHOLD_COUNTS
+        return byte_shift if enough and self.recipe.thrifty and len(self.chain) == 1 else shift
+
+    def _decay(self, decay: Array) -> Array:
+        """Takes a multiple of 1/256, which halves an 8-bit core's work, if it leaks within 2%."""
+        exact = decay * DECAY_ONE
+        coarse = np.rint(exact / 256) * 256
+        close = (np.abs(coarse - exact) <= 0.02 * (DECAY_ONE - exact)) & self.recipe.thrifty
+        return ir.collapsed(_rounded(np.maximum(np.where(close, coarse, exact), 1)))
+
+    def _neurons(self) -> ir.Neurons:
+        node, changes = self.neurons, {}
+        for key, value in node.parameters():
+            if key.endswith("decay"):
+                changes[key] = self._decay(value)
+            elif key == "threshold":
+                level = value * self.scale
+                first_firing = np.ceil(level) if node.inclusive else np.floor(level) + 1
+                changes[key] = ir.collapsed(_rounded(first_firing))
+            elif key == "reset_drop":
+                changes[key] = ir.collapsed(_rounded(np.maximum(value * self.scale, 1)))
+            elif key in ("voltage_bias", "initial"):
+                changes[key] = _rounded(value * self.scale)
+        return replace(node, inclusive=True, **changes)  # type: ignore[arg-type]
 
 
-def _from_values(
-    node: ir.Connection, scale: float, threshold: float
-) -> tuple[ir.Connection, float]:
-    """Fills the weights' range as far as 32-bit sums allow; a shift brings sums to the scale."""
-    weights = node.weights / VALUE_SCALE
-    bias = np.zeros(node.size) if node.bias is None else node.bias
-    spread = isinstance(node, ir.Spread)
-    reach = np.abs(weights).ravel() if spread else np.abs(weights).sum(axis=0)
-    sum_scale = min(
-        (STATE_MAX if spread else _WEIGHT_MAX) / _largest(weights),
-        # Half is left for what rounding adds.
-        DRIVE_MAX / 2 / _largest(reach * (STATE_MAX + 1) + np.abs(bias)),
-        scale * 2.0**24,
-    )
-    shift = max(math.ceil(math.log2(sum_scale / scale)), 0)
-    # An 8-bit core shifts by whole bytes for free.
-    byte_shift = math.ceil(shift / 8) * 8
-    if threshold * sum_scale / 2**byte_shift >= _ENCODER_THRESHOLD_COUNTS:
-        shift = byte_shift
-    # The shift and the decay each floor away half a count on average; the bias returns both.
-    integer_bias = _rounded(bias * sum_scale) + (1 << shift)
-    quantised = replace(node, weights=_rounded(weights * sum_scale), bias=integer_bias, shift=shift)
-    return quantised, sum_scale / 2**shift
+def _worst_sum(feed: ir.Connection) -> float:
+    weights = float(np.abs(columns_of(feed)).sum(axis=0).max())
+    bias = 0 if feed.bias is None else float(np.abs(feed.bias).max())
+    return weights * ((STATE_MAX + 1) >> feed.input_shift) + bias
 
 
-def _decay(decay: Array) -> Array:
-    """Takes a multiple of 1/256, which halves an 8-bit core's work, if it leaks within 2%."""
-    exact = decay * DECAY_ONE
-    coarse = np.rint(exact / 256) * 256
-    close = np.abs(coarse - exact) <= 0.02 * (DECAY_ONE - exact)
-    return ir.collapsed(_rounded(np.maximum(np.where(close, coarse, exact), 1)))
-
-
-def _neurons(node: ir.Neurons, scale: float) -> ir.Neurons:
-    level = node.threshold * scale
-    drop = None if node.reset_drop is None else np.maximum(node.reset_drop * scale, 1)
-    return replace(
-        node,
-        decay=_decay(node.decay),
-        current_decay=None if node.current_decay is None else _decay(node.current_decay),
-        trace_decay=None if node.trace_decay is None else _decay(node.trace_decay),
-        threshold=ir.collapsed(_rounded(np.ceil(level) if node.inclusive else np.floor(level) + 1)),
-        inclusive=True,
-        reset_drop=None if drop is None else ir.collapsed(_rounded(drop)),
-    )
-
-
-def _readout(node: ir.Readout) -> ir.Readout:
-    scale = _WEIGHT_MAX / _largest(node.weights) if isinstance(node, ir.BinnedSum) else 1
-    node = replace(node, unit=_rounded(np.clip(node.unit * scale, 1, 1 << 23)))
+def _readout(node: ir.Readout, scales: dict[str, float]) -> ir.Readout:
+    scale = scales[node.source] if isinstance(node, ir.Membrane) else 1
     if isinstance(node, ir.BinnedSum):
+        scale = NARROW_WEIGHT_MAX / _largest(node.weights)
         node = replace(node, weights=_rounded(node.weights * scale))
-        node = replace(node, bound=sum_bound(node, Signal.SPIKES))
-    return node
+    return replace(node, unit=_rounded(np.clip(node.unit * scale, 1, 1 << 23)))

@@ -10,10 +10,13 @@ import numpy as np
 
 from spikec.compiler import ir
 from spikec.compiler.arithmetic import FloatArithmetic, IntegerArithmetic
-from spikec.compiler.ir import CROSS_BITS, DECAY_BITS, Array, Graph, Reset, Signal
+from spikec.compiler.ir import CROSS_BITS, DECAY_BITS, Array, Graph, Reset, Signal, Summary, Timing
+from spikec.compiler.windows import convolve, pool
 
 UNKNOWN = -1
 _BATCH = 128
+# Large networks run in smaller batches, of about this many numbers.
+_BATCH_NUMBERS = 1 << 19
 
 # A node's state by name; "output" is what it hands on in this step.
 State = dict[str, Array]
@@ -60,7 +63,11 @@ class Simulation:
             }
             if isinstance(node, ir.Neurons):
                 state["slept"] = np.zeros((cases, 1), np.int64)
-            if isinstance(node, ir.Dense | ir.BinnedSum):
+                if node.initial is not None:
+                    state["voltage"] += node.initial
+            if isinstance(node, ir.Delay):
+                state["queue"] = np.zeros((cases, node.steps - 1, node.size), self.math.dtype)
+            if isinstance(node, ir.Connection | ir.BinnedSum):
                 self._weights[node.name] = node.weights.astype(np.float64)
             self.states[node.name] = state
 
@@ -74,7 +81,14 @@ class Simulation:
             state, given = self.states[node.name], self.states[node.source]["output"]
             match node:
                 case ir.Connection():
-                    state["output"] = self._connect(node, given)
+                    state.update(input=given, output=self._connect(node, given))
+                case ir.Pool():
+                    state["output"] = self._pool(node, given)
+                case ir.Delay():
+                    queue = np.concatenate([state["queue"], given[:, None]], axis=1)
+                    state.update(output=queue[:, 0], queue=queue[:, 1:])
+                case ir.Membrane():
+                    state["output"] = self._summarise(node, state["output"])
                 case ir.Neurons():
                     self._sleep_or_update(node, state, given)
                 case ir.SpikeCount():
@@ -86,14 +100,32 @@ class Simulation:
         self.steps_done += 1
 
     def _connect(self, node: ir.Connection, given: Array) -> Array:
+        math, weights = self.math, self._weights[node.name]
+        if node.input_shift:
+            given = math.round_shift(given, node.input_shift)
         if isinstance(node, ir.Spread):
             sums = (given[:, :, None] * node.weights).reshape(len(given), -1)
+        elif isinstance(node, ir.Conv):
+            sums = convolve(given, weights, node.rows, node.columns).astype(math.dtype)
         else:
-            sums = self.math.weighted_sums(given, self._weights[node.name])
-        bias = 0 if node.bias is None else node.bias
-        if self.graph.signal_into(node) is Signal.SPIKES:
-            return np.asarray(node.gain * sums + bias)
-        return self.math.shift(sums + bias, node.shift)
+            sums = math.weighted_sums(given, weights)
+        drive = node.gain * sums + (0 if node.bias is None else node.bias)
+        if node.onto:
+            drive += self.states[node.onto]["output"]
+        return math.shift(drive, node.shift) if node.shift else drive
+
+    def _pool(self, node: ir.Pool, given: Array) -> Array:
+        pooled = pool(given, node.maximum, node.rows, node.columns).astype(self.math.dtype)
+        is_drive = self.graph.signal_from(node) is Signal.DRIVE
+        return pooled if is_drive else self.math.saturate(pooled)
+
+    def _summarise(self, node: ir.Membrane, scores: Array) -> Array:
+        voltage = self.states[node.source]["voltage"]
+        if node.summary is Summary.LAST or self.steps_done == 0:
+            return voltage
+        if node.summary is Summary.PEAK:
+            return np.asarray(np.maximum(scores, voltage))
+        return self.math.saturate_score(scores + voltage)
 
     def _sleep_or_update(self, node: ir.Neurons, state: State, drive: Array) -> None:
         if not node.longest_sleep:
@@ -133,21 +165,45 @@ class Simulation:
             kept = math.multiply(old["current"], node.current_decay, DECAY_BITS)
             new["current"] = math.saturate(kept + drive)
             drive = old["current"] if node.current_delayed else new["current"]
-        voltage = math.saturate(math.multiply(old["voltage"], node.decay, DECAY_BITS) + drive)
-        level = voltage
+        if node.voltage_bias is not None:
+            drive = drive + node.voltage_bias
+        voltage = level = self._charged(node, old["voltage"], drive)
+        if node.threshold is None:
+            return {**new, "voltage": voltage, "output": voltage}
         if node.trace_decay is not None:
             new["reset_trace"] = math.multiply(old["reset_trace"], node.trace_decay, DECAY_BITS)
             level = voltage - new["reset_trace"]
-        fired = level >= node.threshold if node.inclusive else level > node.threshold
+        fired = _reaches(node, level)
+        if node.max_spikes > 1:
+            fired = (level // node.threshold).clip(0, node.max_spikes)
         drop = 0 if node.reset_drop is None else fired * node.reset_drop
-        match node.reset:
-            case Reset.ZERO:
+        match node.reset, node.timing:
+            case Reset.ZERO, Timing.AT_ONCE:
                 voltage = np.where(fired, 0, voltage)
-            case Reset.SUBTRACT:
-                voltage = voltage - drop
-            case Reset.TRACE:
+            case Reset.SUBTRACT, Timing.AT_ONCE:
+                voltage = math.saturate(voltage - drop)
+            case Reset.SUBTRACT, Timing.TWICE:
+                given_back = _reaches(node, old["voltage"]) * node.reset_drop
+                voltage = math.saturate(voltage + given_back - drop)
+            case Reset.TRACE, _:
                 new["reset_trace"] = math.saturate(new["reset_trace"] + drop)
         return {**new, "voltage": voltage, "output": fired}
+
+    def _charged(self, node: ir.Neurons, voltage: Array, current: Array) -> Array:
+        """V before the threshold test, with any reset that is due from the step before."""
+        kept = self.math.multiply(voltage, node.decay, DECAY_BITS)
+        if node.timing is Timing.AT_ONCE:
+            return self.math.saturate(kept + current)
+        if node.reset_drop is not None:
+            after_reset = kept + current - node.reset_drop
+        else:
+            after_reset = current * (node.timing is Timing.BEFORE_INPUT)
+        return self.math.saturate(np.where(_reaches(node, voltage), after_reset, kept + current))
+
+
+def _reaches(node: ir.Neurons, level: Array) -> Array:
+    assert node.threshold is not None
+    return level >= node.threshold if node.inclusive else level > node.threshold
 
 
 @dataclass(frozen=True)
@@ -159,12 +215,16 @@ class Moment:
     cases: Array
 
 
-def simulate(graph: Graph, inputs: Sequence[Array]) -> Iterator[Moment]:
-    """Runs cases that `read_samples` has read, in batches of like length."""
+def simulate(graph: Graph, inputs: Sequence[Array], every_step: bool = False) -> Iterator[Moment]:
+    """Runs cases that `read_samples` has read, in batches of like length.
+
+    Of the steps for which a sample is held it shows the last, as firmware does, or `every_step`.
+    """
     decimation = graph.of_type(ir.Decimate)
     order = np.argsort([len(samples) for samples in inputs], kind="stable")
-    for start in range(0, len(order), _BATCH):
-        batch = order[start : start + _BATCH]
+    at_once = min(_BATCH, 1 + _BATCH_NUMBERS // sum(node.size for node in graph.nodes))
+    for start in range(0, len(order), at_once):
+        batch = order[start : start + at_once]
         simulation = Simulation(graph, len(batch))
         steps = [inputs[case] for case in batch]
         if decimation:
@@ -173,9 +233,12 @@ def simulate(graph: Graph, inputs: Sequence[Array]) -> Iterator[Moment]:
         firsts, joined = np.cumsum(lengths) - lengths, np.concatenate(steps)
         for step in range(lengths.max()):
             # A case that has ended repeats its last step; nobody looks at its row again.
-            simulation.step(joined[firsts + np.minimum(step, lengths - 1)])
+            given = joined[firsts + np.minimum(step, lengths - 1)]
             running = np.flatnonzero(step < lengths)
-            yield Moment(simulation, running, batch[running])
+            for left in reversed(range(graph.steps_per_sample)):
+                simulation.step(given)
+                if every_step or not left:
+                    yield Moment(simulation, running, batch[running])
 
 
 def final_scores(graph: Graph, cases: Sequence[Array]) -> Array:
@@ -193,6 +256,7 @@ def decide(scores: Array) -> Array:
 
 def confidence(scores: Array, unit: int) -> Array:
     """0 to 99, for integer scores: 0 for a tie, 50 when the best class leads by one logit."""
+    scores = np.pad(scores, [(0, 0), (1, 0)], constant_values=ir.SCORE_MIN)  # for a sole class
     runner_up, best = np.sort(scores, axis=1)[:, -2:].T
     lead = np.minimum(best - runner_up, 1 << 24)
     return np.asarray(100 * lead // (lead + unit))

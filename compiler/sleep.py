@@ -37,6 +37,7 @@ def _sleeping(node: Neurons, integer: bool) -> Neurons:
     if integer and table.max() > 0xFFFF:
         return node
     # A current of at most (1 - decay) * threshold cannot lift the voltage to the threshold.
+    assert node.threshold is not None
     if integer:
         sleep_current = (DECAY_ONE - node.decay) * (node.threshold - 1) // DECAY_ONE
     else:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from spikec.compiler import ir
-from spikec.compiler.ir import Array, Graph, Node
+from spikec.compiler.ir import Array, Graph, Node, Signal
 from spikec.compiler.reference import Simulation
+
+_OUTPUTS = {Signal.SPIKES: ("spike",), Signal.COUNTS: ("value",), Signal.VALUES: ("value",)}
 
 
 @dataclass(frozen=True)
@@ -42,15 +44,16 @@ def parts(graph: Graph) -> list[Part]:
     found = []
     for node in graph.nodes:
         names: tuple[str, ...] = ()
+        output = _OUTPUTS.get(graph.signal_from(node), ())
         match node:
             case ir.ValueInput() if graph.samples_per_step == 1:
                 names = ("value",)
             case ir.Decimate():
                 names = ("value",)
-            case ir.SpikeInput():
-                names = ("spike",)
+            case ir.SpikeInput() | ir.Pool() | ir.Delay():
+                names = output
             case ir.Neurons():
-                names = (*node.states, *(["slept"] if node.longest_sleep else []), "spike")
+                names = (*node.states, *(["slept"] if node.longest_sleep else []), *output)
             case ir.Readout():
                 names = ("score",)
         found += [Part(node, name) for name in names]

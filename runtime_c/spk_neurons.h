@@ -12,7 +12,9 @@ typedef struct {
 } spk_parameter;
 
 typedef enum { SPK_NO_CURRENT, SPK_CURRENT, SPK_DELAYED_CURRENT } spk_current;
-typedef enum { SPK_RESET_ZERO, SPK_RESET_SUBTRACT, SPK_RESET_TRACE } spk_reset;
+typedef enum { SPK_RESET_ZERO, SPK_RESET_SUBTRACT, SPK_RESET_TRACE, SPK_RESET_NONE } spk_reset;
+/* When a reset acts. The later three look at the voltage that the step before has left. */
+typedef enum { SPK_AT_ONCE, SPK_BEFORE_INPUT, SPK_AFTER_INPUT, SPK_TWICE } spk_timing;
 
 typedef struct {
     unsigned size;
@@ -22,7 +24,9 @@ typedef struct {
     bool simple;
     spk_current current;
     spk_reset reset;
+    spk_timing timing;
     spk_parameter decay, threshold, current_decay, reset_drop, trace_decay;
+    const int16_t *voltage_bias; /* in flash, one a neuron, or NULL */
 } spk_neurons;
 
 SPK_INLINE spk_parameter spk_for_all(int32_t value) {
@@ -48,6 +52,8 @@ SPK_INLINE spk_neurons spk_population(int16_t *cells, unsigned size) {
     neurons.simple = false;
     neurons.current = SPK_NO_CURRENT;
     neurons.reset = SPK_RESET_ZERO;
+    neurons.timing = SPK_AT_ONCE;
+    neurons.voltage_bias = NULL;
     neurons.decay = neurons.threshold = neurons.current_decay = spk_for_all(1);
     neurons.reset_drop = neurons.trace_decay = spk_for_all(1);
     return neurons;
@@ -83,7 +89,10 @@ SPK_INLINE int16_t *spk_reset_trace(const spk_neurons *neurons, int16_t *cell) {
 SPK_INLINE void spk_fire(const spk_neurons *neurons, int16_t *cell, unsigned neuron,
                          spk_spikes *fired) {
     const int16_t drop = (int16_t)spk_value(&neurons->reset_drop, neuron);
-    if (neurons->reset == SPK_RESET_ZERO) {
+    const bool at_once = neurons->timing == SPK_AT_ONCE || neurons->timing == SPK_TWICE;
+    if (!at_once || neurons->reset == SPK_RESET_NONE) {
+        /* The voltage stays. */
+    } else if (neurons->reset == SPK_RESET_ZERO) {
         *cell = 0;
     } else if (neurons->reset == SPK_RESET_SUBTRACT) {
         *cell = (int16_t)(*cell - drop);
@@ -111,14 +120,54 @@ SPK_INLINE int16_t spk_charge(int16_t state, int32_t decay, spk_drive drive) {
         spk_add_gained(spk_decay(state, decay) + drive.base, drive.sum, drive.gain));
 }
 
-/* One step of one neuron. */
-SPK_INLINE void spk_update(const spk_neurons *neurons, int16_t *cell, unsigned neuron,
-                           spk_drive drive, spk_spikes *fired) {
+/* Sets the voltages to `initial`, which is in flash. */
+SPK_INLINE void spk_start_at(const spk_neurons *neurons, const int16_t *initial) {
+    for (unsigned neuron = 0; neuron != neurons->size; neuron++) {
+        *spk_cell(neurons, neuron) = spk_flash_i16(initial + neuron);
+    }
+}
+
+/* Steps the current, if there is one. Returns what the step adds to the voltage. */
+SPK_INLINE spk_drive spk_filter(const spk_neurons *neurons, int16_t *cell, unsigned neuron,
+                                spk_drive drive) {
     if (neurons->current != SPK_NO_CURRENT) {
         int16_t *current = spk_state(neurons, cell, 1);
         const int16_t before = *current;
         *current = spk_charge(before, spk_value(&neurons->current_decay, neuron), drive);
         drive = spk_drive_of(neurons->current == SPK_DELAYED_CURRENT ? before : *current);
+    }
+    if (neurons->voltage_bias != NULL) {
+        drive.base += spk_flash_i16(neurons->voltage_bias + neuron);
+    }
+    return drive;
+}
+
+/* The step of a neuron whose reset is due from the step before. */
+SPK_INLINE void spk_update_due(const spk_neurons *neurons, int16_t *cell, unsigned neuron,
+                               spk_drive drive, spk_spikes *fired) {
+    const int16_t drop = (int16_t)spk_value(&neurons->reset_drop, neuron);
+    if (neurons->reset == SPK_RESET_SUBTRACT) {
+        drive.base -= drop;
+        *cell = spk_charge(*cell, spk_value(&neurons->decay, neuron), drive);
+    } else {
+        const bool keeps_input = neurons->timing == SPK_BEFORE_INPUT;
+        *cell = spk_charge(0, SPK_DECAY_ONE, keeps_input ? drive : spk_drive_of(0));
+    }
+    if (*cell >= (int16_t)spk_value(&neurons->threshold, neuron)) {
+        spk_add_spike(fired, neuron);
+    } else if (neurons->timing == SPK_TWICE) {
+        *cell = spk_saturate((int32_t)*cell + drop);
+    }
+}
+
+/* One step of one neuron. */
+SPK_INLINE void spk_update(const spk_neurons *neurons, int16_t *cell, unsigned neuron,
+                           spk_drive drive, spk_spikes *fired) {
+    drive = spk_filter(neurons, cell, neuron, drive);
+    if (neurons->timing != SPK_AT_ONCE &&
+        *cell >= (int16_t)spk_value(&neurons->threshold, neuron)) {
+        spk_update_due(neurons, cell, neuron, drive, fired);
+        return;
     }
     const int16_t voltage = spk_charge(*cell, spk_value(&neurons->decay, neuron), drive);
     const int16_t threshold = (int16_t)spk_value(&neurons->threshold, neuron);

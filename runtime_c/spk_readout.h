@@ -2,7 +2,7 @@
 #ifndef SPK_READOUT_H
 #define SPK_READOUT_H
 
-#include "spk_fixed.h"
+#include "spk_neurons.h"
 #include "spk_synapses.h"
 
 SPK_INLINE void spk_count_spikes(int32_t *scores, const spk_spikes *spikes) {
@@ -10,6 +10,28 @@ SPK_INLINE void spk_count_spikes(int32_t *scores, const spk_spikes *spikes) {
         int32_t *score = scores + spk_spike_at(spikes, at);
         *score = spk_add_score(*score, 1);
     }
+}
+
+SPK_INLINE void spk_add_counts(int32_t *scores, const int16_t *counts, unsigned classes) {
+    for (unsigned place = 0; place != classes; place++) {
+        scores[place] = spk_add_score(scores[place], counts[place]);
+    }
+}
+
+typedef enum { SPK_SUM, SPK_PEAK, SPK_LAST } spk_summary;
+
+/* `*started` is 0 until a case's first step. */
+SPK_INLINE void spk_score_voltages(int32_t *scores, const spk_neurons *neurons, spk_summary summary,
+                                   uint8_t *started) {
+    for (unsigned neuron = 0; neuron != neurons->size; neuron++) {
+        const int16_t voltage = *spk_cell(neurons, neuron);
+        if (summary == SPK_SUM) {
+            scores[neuron] = spk_add_score(scores[neuron], voltage);
+        } else if (summary == SPK_LAST || !*started || voltage > scores[neuron]) {
+            scores[neuron] = voltage;
+        }
+    }
+    *started = 1;
 }
 
 /* `synapses` holds the first bin's weights; the other bins' follow. */

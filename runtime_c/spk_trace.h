@@ -36,19 +36,27 @@ SPK_INLINE void spk_trace_neurons(const spk_tracer *tracer, const spk_neurons *n
     }
 }
 
-/* A bit a neuron, sixteen to a word, from the lowest bit up. */
+#define SPK_TRACE_BLOCK 8u
+
+/* A bit a neuron, sixteen to a word, from the lowest bit up. Each pass over the list fills a
+ * block of words. */
 SPK_INLINE void spk_trace_spikes(const spk_tracer *tracer, const void *indices, size_t index_size,
                                  unsigned count, unsigned size) {
-    for (unsigned group = 0; group < (size + 15) / 16; group++) {
-        unsigned bits = 0;
+    const unsigned words = (size + 15) / 16;
+    for (unsigned first = 0; first < words; first += SPK_TRACE_BLOCK) {
+        uint16_t block[SPK_TRACE_BLOCK];
+        memset(block, 0, sizeof block);
         for (unsigned spike = 0; spike < count; spike++) {
             const unsigned neuron = index_size > 1 ? (unsigned)((const uint16_t *)indices)[spike]
                                                    : (unsigned)((const uint8_t *)indices)[spike];
-            if (neuron / 16 == group) {
-                bits ^= 1u << neuron % 16;
+            const unsigned word = neuron / 16 - first;
+            if (word < SPK_TRACE_BLOCK) {
+                block[word] = (uint16_t)(block[word] ^ 1u << neuron % 16);
             }
         }
-        spk_trace_word(tracer, (uint16_t)bits);
+        for (unsigned word = 0; word < SPK_TRACE_BLOCK && first + word < words; word++) {
+            spk_trace_word(tracer, block[word]);
+        }
     }
 }
 

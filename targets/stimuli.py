@@ -12,6 +12,7 @@ from spikec.targets.link import Command
 
 _STRESS_STEPS = 24
 _SILENT_STEPS = 64
+_WORK_PER_SAMPLE = 1024
 
 
 @dataclass(frozen=True)
@@ -66,13 +67,23 @@ def stress_stimuli(graph: Graph, frame_capacity: int) -> list[Stimulus]:
     return stimuli
 
 
-def _shape(graph: Graph, steps: int = _STRESS_STEPS) -> tuple[int, int]:
-    return steps * graph.samples_per_step, graph.input.size
+def _shortened(graph: Graph, steps: int) -> int:
+    """Large networks, and those that hold each sample, would keep an emulator for too long."""
+    work = graph.steps_per_sample * sum(node.size for node in graph.of_type(ir.Neurons))
+    return max(steps // (1 + work // _WORK_PER_SAMPLE), 1)
+
+
+def _stress_steps(graph: Graph) -> int:
+    return 4 * _shortened(graph, _STRESS_STEPS // 4)
+
+
+def _shape(graph: Graph, steps: int | None = None) -> tuple[int, int]:
+    return (steps or _stress_steps(graph)) * graph.samples_per_step, graph.input.size
 
 
 def _plausible(graph: Graph, random: np.random.Generator) -> Array:
     """Noise in the training range, in the training files' units, held for a step at a time."""
-    node, shape = graph.input, (_STRESS_STEPS, graph.input.size)
+    node, shape = graph.input, (_stress_steps(graph), graph.input.size)
     if not isinstance(node, ir.ValueInput):
         return (random.random(shape) < 0.2).astype(np.float64)
     return np.repeat(random.uniform(node.low, node.high, shape), graph.samples_per_step, axis=0)
@@ -94,7 +105,8 @@ def _stress_inputs(graph: Graph, random: np.random.Generator) -> Iterator[tuple[
     # Short gaps wake a layer through the table's rows; the long one saturates its counter.
     longest = max((node.longest_sleep for node in graph.of_type(ir.Neurons)), default=0)
     bursts = [plausible]
-    for gap in (1, 3, 7, 18, 45, longest + _SILENT_STEPS):
+    gaps = dict.fromkeys(_shortened(graph, gap) for gap in (1, 3, 7, 18, 45))
+    for gap in (*gaps, longest + _shortened(graph, _SILENT_STEPS)):
         bursts += [
             np.zeros(_shape(graph, gap)),
             random.permutation(plausible)[: _shape(graph, 3)[0]],
@@ -105,7 +117,7 @@ def _stress_inputs(graph: Graph, random: np.random.Generator) -> Iterator[tuple[
 def _odd_spikes(graph: Graph, random: np.random.Generator) -> list[Stimulus]:
     channels = graph.input.size
     beyond = min(channels + 8, 256 if channels <= 256 else 1 << 16)
-    lists = random.integers(0, beyond, (_STRESS_STEPS, (channels + 1) // 2))
+    lists = random.integers(0, beyond, (_stress_steps(graph), (channels + 1) // 2))
     inputs = np.array([np.bincount(indices, minlength=beyond)[:channels] > 0 for indices in lists])
     events = [_events(graph, indices) for indices in lists]
     flags = _rows(inputs * random.integers(1, 256, inputs.shape), "u1")

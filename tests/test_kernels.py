@@ -4,7 +4,7 @@ import itertools
 from importlib import resources
 
 import pytest
-from graphs import as_model, random_graph
+from graphs import BRANCHING, as_model, random_graph
 from helpers import edit, run, saved
 
 import spikec
@@ -35,7 +35,7 @@ def library(model, name, folder):
     return folder / f"{name}.c"
 
 
-@pytest.mark.parametrize("seed", range(28))
+@pytest.mark.parametrize("seed", [*range(28), *range(BRANCHING, BRANCHING + 26)])
 def test_plain_kernels_under_the_sanitizers(seed, tmp_path):
     project, graph = exported(seed, "native", tmp_path), random_graph(seed)
     includes = [f"-I{folder}" for folder in project.glob("lib/*")]
@@ -53,6 +53,8 @@ def test_plain_kernels_under_the_sanitizers(seed, tmp_path):
     [
         *(("uno", "", seed) for seed in range(20)),
         *(("nucleo_f411re", "", seed) for seed in range(10)),
+        *(("uno", "", BRANCHING + seed) for seed in range(1, 9)),
+        *(("nucleo_f411re", "", BRANCHING + seed) for seed in range(2)),
         *(
             (board, flags, 6)
             for board in ("uno", "nucleo_f411re")
@@ -69,7 +71,7 @@ def test_tuned_kernels_in_the_emulators(board, flags, seed, tmp_path):
 
 
 @pytest.mark.parametrize("core", COMPILERS)
-@pytest.mark.parametrize("seed", [0, 1, 6, 10])
+@pytest.mark.parametrize("seed", [0, 1, 6, 10, BRANCHING + 3])
 def test_generated_c_compiles_without_a_warning(core, seed, tmp_path):
     source = library(as_model(random_graph(seed)), "model", tmp_path)
     for level in ("-O0", "-Og", "-Os", "-O3"):
@@ -77,7 +79,7 @@ def test_generated_c_compiles_without_a_warning(core, seed, tmp_path):
         run(*COMPILERS[core], level, *strict_c, "-c", source, "-o", tmp_path / "model.o")
 
 
-@pytest.mark.parametrize("seed", [0, 1, 6])
+@pytest.mark.parametrize("seed", [0, 1, 6, BRANCHING, BRANCHING + 3])
 def test_generated_c_is_cpp_beside_arduino_and_keeps_constants_in_flash(seed, tmp_path):
     source, core = library(as_model(random_graph(seed)), "model", tmp_path), ARDUINO_CORE.require()
     arduino = ["-DARDUINO=10808", "-DF_CPU=16000000L", "-include", "Arduino.h"]

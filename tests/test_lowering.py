@@ -6,6 +6,8 @@ import onnxruntime
 import pytest
 import torch
 from equation9 import equation9
+from graphs import BRANCHING, as_model, random_graph
+from helpers import saved
 
 import spikec
 from spikec.compiler import ir
@@ -79,6 +81,18 @@ def run_in_onnxruntime(session, case, factor):
         decision, *values = session.run(wanted, {"samples": case[start : start + factor], **states})
         states = dict(zip(states, values, strict=True))
     return states["readout.scores"][0], decision.item()
+
+
+@pytest.mark.parametrize("seed", range(BRANCHING, BRANCHING + 26))
+def test_onnxruntime_agrees_with_the_reference_on_every_node_and_option(seed, tmp_path):
+    model = as_model(random_graph(seed))
+    graph, path = model.floats, saved(model, tmp_path)
+    onnx.checker.check_model(path, full_check=True)
+    case = np.random.default_rng(seed).uniform(-0.3, 1, (12, graph.input.size)).astype(np.float32)
+    steps = case.repeat(graph.steps_per_sample, axis=0)
+    found, _ = run_in_onnxruntime(onnxruntime.InferenceSession(path), steps, 1)
+    (wanted,) = final_scores(graph, [case])
+    np.testing.assert_allclose(found, wanted, atol=1e-4 * np.abs(wanted).max())
 
 
 @pytest.mark.parametrize("kind", ["counting", "binned"])

@@ -2,8 +2,9 @@ import json
 
 import numpy as np
 import onnx
+import onnx.parser
 import pytest
-from graphs import as_model, random_graph
+from graphs import BRANCHING, as_model, random_graph
 from helpers import saved
 
 from spikec import ModelError
@@ -11,7 +12,7 @@ from spikec.compiler import model_file
 from spikec.compiler.emit import emit
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", [*range(20), *range(BRANCHING, BRANCHING + 13)])
 def test_a_model_comes_back_whole(seed, tmp_path):
     model = as_model(random_graph(seed))
     path = saved(model, tmp_path)
@@ -53,6 +54,13 @@ def test_any_changed_byte_is_refused_or_harmless(tmp_path):
         else:
             assert model_file.serialise(loaded) == whole
     assert refused > 100
+
+
+def test_an_ordinary_network_is_told_what_spikec_takes(tmp_path):
+    text = "<ir_version: 10> net (float[1, 4] x) => (float[1, 4] y) { y = Relu(x) }"
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "ann.onnx")
+    with pytest.raises(ModelError, match=r"ordinary ONNX network.*spiking networks only.*NIR"):
+        model_file.load(tmp_path / "ann.onnx")
 
 
 def test_a_later_format_is_named(tmp_path):

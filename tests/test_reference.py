@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from graphs import bounded, random_graph
+from graphs import BRANCHING, random_graph
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -15,6 +15,7 @@ from spikec.compiler import ir
 from spikec.compiler.arithmetic import IntegerArithmetic
 from spikec.compiler.bounds import spike_sum_bound
 from spikec.compiler.check import check
+from spikec.compiler.quantise import with_bounds
 from spikec.compiler.reference import confidence, decide, final_scores, read_samples, simulate
 from spikec.compiler.sleep import add_sleep_tables
 
@@ -26,11 +27,11 @@ def one_neuron(weight, gain=1, **options):
     feed = ir.Dense(name="weights", source="input", size=2, weights=weights, gain=gain)
     nodes = (
         ir.SpikeInput(name="input", source=ir.SAMPLES, size=1),
-        bounded(feed, ir.Signal.SPIKES),
+        feed,
         ir.Neurons(name="layer", source="weights", size=2, **options),
         ir.SpikeCount(name="readout", source="layer", size=2, unit=np.array(1)),
     )
-    return check(ir.Graph(nodes, integer=True))
+    return check(with_bounds(ir.Graph(nodes, integer=True)))
 
 
 def history(graph, spikes, state="voltage"):
@@ -61,6 +62,33 @@ def test_resets_and_current_timing():
     assert history(one_neuron(4, current_decay=32768, **still), [1, 0, 0]) == [4, 6, 7]
     delayed = one_neuron(4, current_decay=32768, current_delayed=True, **still)
     assert history(delayed, [1, 0, 0]) == [0, 4, 6]
+
+
+def test_late_resets():
+    def voltages(timing, **reset):
+        return history(one_neuron(8, decay=32768, threshold=10, timing=timing, **reset), [1] * 4)
+
+    subtract = {"reset": ir.Reset.SUBTRACT, "reset_drop": 10}
+    assert voltages(ir.Timing.BEFORE_INPUT) == [8, 12, 8, 12]
+    assert voltages(ir.Timing.AFTER_INPUT) == [8, 12, 0, 8]
+    assert voltages(ir.Timing.BEFORE_INPUT, **subtract) == [8, 12, 4, 10]
+    twice = one_neuron(25, decay=32768, threshold=10, timing=ir.Timing.TWICE, **subtract)
+    assert history(twice, [1, 0, 0]) == [15, 7, 3]
+    assert history(twice, [1, 0, 0], "output") == [1, 0, 0]
+
+
+def test_several_spikes_a_step():
+    options = {"decay": 65536, "threshold": 10, "reset": ir.Reset.SUBTRACT, "reset_drop": 10}
+    first, feed, layer, readout = one_neuron(47, **options).nodes
+    graph = check(ir.Graph((first, feed, replace(layer, max_spikes=3), readout), integer=True))
+    assert history(graph, [1, 0, 0], "output") == [3, 1, 0]
+    assert history(graph, [1, 0, 0]) == [17, 7, 7]
+
+
+def test_a_cycle_without_a_delay_is_refused():
+    first, feed, *rest = one_neuron(1, decay=1, threshold=1).nodes
+    with pytest.raises(ModelError, match="must read an earlier node or a later delay"):
+        check(ir.Graph((first, replace(feed, source="layer"), *rest), integer=True))
 
 
 def test_a_layer_sleeps_then_jumps_and_forgets_a_gap_beyond_its_table():
@@ -104,7 +132,7 @@ def test_a_wrong_bound_or_a_possible_overflow_is_refused():
         check(changed(bias=np.full(2, 2**31 - 2**16 - 99)))
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(6), *range(BRANCHING, BRANCHING + 6)])
 def test_a_case_scores_the_same_alone_and_among_others(seed):
     graph, random = random_graph(seed), np.random.default_rng(seed)
     cases = [random.normal(0, 50, (length, graph.input.size)) for length in (17, 1, 40, 8)]

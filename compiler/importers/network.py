@@ -1,0 +1,91 @@
+"""A network as an importer has read it, in no framework's terms."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TypeVar
+
+from spikec.compiler.errors import ModelError
+from spikec.compiler.importers.flows import Flow, Shape
+from spikec.compiler.ir import Array, Reset, Timing
+
+# As a source of a flow. No population has this name.
+INPUT = "<input>"
+Parameter = Array | float
+Choice = TypeVar("Choice", bound=StrEnum)
+
+
+class Encoding(StrEnum):
+    """What a sample is: a step's spikes or values, or values to hold or to turn into rates."""
+
+    SPIKES = "spikes"
+    VALUES = "values"
+    CONSTANT = "constant"
+    RATE = "rate"
+
+    @property
+    def is_static(self) -> bool:
+        return self in (Encoding.CONSTANT, Encoding.RATE)
+
+
+class Scoring(StrEnum):
+    COUNT = "count"
+    MEMBRANE = "membrane"
+    MEMBRANE_PEAK = "membrane_peak"
+    MEMBRANE_LAST = "membrane_last"
+
+
+def chosen(kind: type[Choice], value: str, what: str) -> Choice:
+    try:
+        return kind(value.lower())
+    except ValueError:
+        raise ModelError(f"unknown {what} {value!r}; choose from {', '.join(kind)}") from None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Dynamics:
+    """As `ir.Neurons`, except that the drive is multiplied by `gain`, a ZERO reset goes to
+    `reset_level`, and SUBTRACT takes the threshold."""
+
+    decay: Parameter
+    gain: Parameter = 1.0
+    current_decay: Parameter | None = None
+    threshold: Parameter | None = None
+    inclusive: bool = False
+    reset: Reset = Reset.NONE
+    timing: Timing = Timing.AT_ONCE
+    max_spikes: int = 1
+    reset_level: Parameter = 0.0
+    voltage_bias: Parameter = 0.0
+    initial: Parameter = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    dynamics: Dynamics
+    drive: Flow
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """The edge that closes a cycle carries the previous step, unless it has a delay already."""
+
+    input_shape: Shape
+    populations: dict[str, Population]
+    output: Flow
+
+
+@contextmanager
+def blaming(culprit: str) -> Iterator[None]:
+    """Puts a name before the complaints of flows, which do not know whom they work for."""
+    try:
+        yield
+    except NamedError:
+        raise
+    except ModelError as error:
+        raise NamedError(f"{culprit} {error}") from None
+
+
+class NamedError(ModelError):
+    """A complaint that already says which node it is about."""

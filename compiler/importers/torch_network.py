@@ -1,0 +1,200 @@
+"""From a PyTorch module of snnTorch, SpikingJelly or Norse to a network, and the proof of it."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from spikec.compiler import ir
+from spikec.compiler.errors import ModelError
+from spikec.compiler.importers.flows import Flow
+from spikec.compiler.importers.lowering import Interface, lower
+from spikec.compiler.importers.network import Encoding, Network, Population, blaming
+from spikec.compiler.importers.torch_neurons import NeuronModule, array, reset_state
+from spikec.compiler.importers.torch_trace import Tracer, tensors_in
+from spikec.compiler.ir import Array
+from spikec.compiler.reference import read_samples, simulate
+
+_TRACED_CASES = 7
+# In float32 a voltage now and then falls on the other side of its threshold.
+_DIFFERING_SHARE = 0.01
+_VOLTAGE_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class _Run:
+    """`inputs` is steps x cases x the input's shape. `result` is None if it is only one step's."""
+
+    tracer: Tracer
+    inputs: Array
+    output: Flow
+    result: Tensor | None
+
+
+def read_module(module: nn.Module, cases: Array, interface: Interface) -> Network:
+    """`cases` is cases x samples x the input's shape, with one sample for a static encoding.
+
+    Raises unless the network, in float, does on some of the cases what the module does.
+    """
+    with _evaluating(module):
+        run = _run_somehow(module, cases, interface)
+    populations = {}
+    for name, record in run.tracer.records.items():
+        with blaming(f"module {name!r}"):
+            given = run.tracer.flow_of(record.given, interface.steps - 1)
+            drive = record.neurons.drive(given, Flow.of(name, record.shape))
+            populations[name] = Population(record.neurons.dynamics(), drive.reshaped(record.shape))
+    network = Network(cases.shape[2:], populations, run.output)
+    _require_same(network, run, interface)
+    return network
+
+
+@contextmanager
+def _evaluating(module: nn.Module) -> Iterator[None]:
+    modes = {part: part.training for part in module.modules()}
+    module.eval()
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        reset_state(module)
+        for part, training in modes.items():
+            part.training = training
+
+
+def _inputs(cases: Array, interface: Interface) -> Array:
+    inputs = np.swapaxes(cases, 0, 1)
+    if interface.encoding.is_static:
+        inputs = inputs.repeat(interface.steps, axis=0)
+    if interface.encoding is Encoding.RATE:
+        inputs = np.random.default_rng(0).random(inputs.shape) < inputs
+    return np.ascontiguousarray(inputs, np.float64)
+
+
+def _whole(time_axis: int | None, module: nn.Module, inputs: Tensor, tracer: Tracer) -> Any:
+    """For a module with its own time loop. Without a `time_axis` it takes one static sample."""
+    given = (inputs[0] if time_axis is None else inputs.movedim(0, time_axis)).contiguous()
+    tracer.mark_input(given, tuple(inputs.shape[2:]), time_axis)
+    with tracer.watching():
+        return module(given)
+
+
+def _stepwise(module: nn.Module, inputs: Tensor, tracer: Tracer) -> Any:
+    """For a module that does one step. With a second argument it takes and returns its state."""
+    tracer.mark_input(inputs, tuple(inputs.shape[2:]), 0)
+    arguments = list(inspect.signature(module.forward).parameters.values())
+    takes_state = len(arguments) > 1 and arguments[1].kind is arguments[1].POSITIONAL_OR_KEYWORD
+    result: Any = (None, None)
+    with tracer.watching():
+        for step in inputs:
+            result = module(step, result[1]) if takes_state else module(step)
+    return result[0] if takes_state else result
+
+
+def _run_somehow(module: nn.Module, cases: Array, interface: Interface) -> _Run:
+    """Tries the ways in which networks are called, until each neuron runs once a step."""
+    parts = dict(module.named_modules())
+    for name, part in parts.items():
+        with blaming(f"module {name!r}"):
+            NeuronModule.of(part)
+    if not any(map(NeuronModule.of, parts.values())):
+        raise ModelError(
+            f"the {type(module).__name__} has no neurons of snnTorch, SpikingJelly or Norse; "
+            "spikec takes spiking networks only"
+        )
+    calls: dict[str, Callable[[nn.Module, Tensor, Tracer], Any]] = {
+        "one step a call": _stepwise,
+        "steps x cases": partial(_whole, 0),
+        "cases x steps": partial(_whole, 1),
+    }
+    if interface.encoding is Encoding.CONSTANT:
+        calls = {"one sample": partial(_whole, None)} | calls
+    like = next(
+        (t for t in (*module.parameters(), *module.buffers()) if t.is_floating_point()), None
+    )
+    if like is not None and like.device.type != "cpu":
+        raise ModelError(f"the module is on {like.device}; pass module.cpu()")
+    failures = {}
+    # Few cases are quicker, but some modules have their batch size written in.
+    few = min(len(cases), _TRACED_CASES + (interface.steps == _TRACED_CASES))
+    for count in dict.fromkeys((few, len(cases))):
+        inputs = _inputs(cases[:count], interface)
+        for title, call in calls.items():
+            reset_state(module)
+            tracer = Tracer(module)
+            given = torch.tensor(inputs, dtype=torch.float32 if like is None else like.dtype)
+            try:
+                result = call(module, given, tracer)
+            except Exception as error:  # The user's code, called in a way that it may not expect.
+                failures[title] = " ".join(f"{type(error).__name__}: {error}".split())[:120]
+                continue
+            if complaint := _misfit(tracer, interface.steps, count):
+                failures[title] = complaint
+                continue
+            whole = None if call is _stepwise else next(tensors_in(result), None)
+            return _Run(tracer, inputs, tracer.output(result), whole)
+    tried = "; ".join(f"as {title}, {failure}" for title, failure in failures.items())
+    raise ModelError(f"cannot run the module for {interface.steps} steps on the example: {tried}")
+
+
+def _misfit(tracer: Tracer, steps: int, cases: int) -> str | None:
+    for name, record in tracer.records.items():
+        if (len(record.outputs), record.cases) != (steps, cases) or not record.shape:
+            return f"{name!r} ran {len(record.outputs)} step(s) on {record.cases} of {cases} cases"
+    return None if tracer.records else "no neuron ran"
+
+
+def _differs(found: Array, wanted: Array, is_voltage: bool) -> bool:
+    """Both are steps x cases x neurons."""
+    wrong = np.abs(found - wanted) > _VOLTAGE_TOLERANCE * (
+        np.abs(wanted).max() if is_voltage else 1
+    )
+    some_cases_right = wrong.any(axis=(0, 2)).mean() < 0.5
+    return not (some_cases_right or wrong.sum() <= _DIFFERING_SHARE * np.count_nonzero(wanted))
+
+
+def _require_same(network: Network, run: _Run, interface: Interface) -> None:
+    if interface.encoding is Encoding.RATE:
+        interface = replace(interface, encoding=Encoding.SPIKES)
+    lowered, records = lower(network, interface), run.tracer.records
+    graph, count = lowered.graph, len(next(iter(records.values())).outputs[0])
+    samples = run.inputs[: 1 if interface.encoding.is_static else None, :count]
+    cases = [read_samples(graph, samples[:, n].reshape(len(samples), -1)) for n in range(count)]
+    found = {
+        name: np.zeros((interface.steps, count, graph[lowered.names[name]].size))
+        for name in records
+    }
+    scores = np.zeros((count, graph.readout.size))
+    for moment in simulate(graph, cases, every_step=True):
+        simulation = moment.simulation
+        scores[moment.cases] = simulation.scores
+        for name, outputs in found.items():
+            output = simulation.states[lowered.names[name]]["output"]
+            outputs[simulation.steps_done - 1, moment.cases] = output
+    for name, record in records.items():
+        node = graph[lowered.names[name]]
+        is_voltage = isinstance(node, ir.Neurons) and node.threshold is None
+        wanted = np.reshape((is_voltage and record.voltages) or record.outputs, found[name].shape)
+        if _differs(found[name], wanted, is_voltage):
+            raise ModelError(
+                f"module {name!r} does not behave as spikec has read it; its forward, or what "
+                "feeds it, does something that spikec does not follow, such as changing its state"
+            )
+    if run.result is not None and run.result.shape == (run.inputs.shape[1], graph.readout.size):
+        _require_same_decisions(scores, array(run.result)[:count])
+
+
+def _require_same_decisions(scores: Array, result: Array) -> None:
+    """For a module that returns a score for each class."""
+    of_chosen = result[np.arange(len(result)), scores.argmax(axis=1)]
+    if np.mean(np.isclose(of_chosen, result.max(axis=1))) < 0.75:
+        raise ModelError(
+            "the module's result names other classes than this readout does; choose from count, "
+            "membrane (summed over the steps), membrane_peak and membrane_last"
+        )

@@ -1,0 +1,307 @@
+"""Watches a PyTorch module run, and records what reaches each neuron.
+
+Every tensor that depends on the input has a twin of tags. A tag says which operation made the
+element, for which step, and which of that operation's outputs it is. Functions that only move
+elements run on the twin too, so any indexing, stacking or time loop is followed. An operation
+becomes a flow only if the last step needs it.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property, partial, reduce
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+from torch.utils.weak import WeakTensorKeyDictionary
+
+from spikec.compiler.errors import ModelError
+from spikec.compiler.importers.flows import Flow, Shape
+from spikec.compiler.importers.network import INPUT, blaming
+from spikec.compiler.importers.torch_neurons import NeuronModule, array
+from spikec.compiler.importers.torch_ops import LAYERS
+from spikec.compiler.ir import Array
+
+_BITS = 20
+_MASK = (1 << _BITS) - 1
+# The tag of an element that does not depend on the input, such as a state's first zeros.
+_CONSTANT = 0
+_MOVING = frozenset(
+    "view view_as reshape reshape_as flatten unflatten squeeze unsqueeze permute transpose t "
+    "swapaxes movedim getitem setitem select narrow unbind split chunk stack cat concat "
+    "concatenate repeat tile expand expand_as repeat_interleave copy get".split()
+)
+_COPYING = frozenset(
+    "to float double type type_as cpu clone detach contiguous requires_grad as_tensor "
+    "dropout dropout1d dropout2d".split()
+)
+_IGNORING = frozenset(
+    "zeros_like ones_like full_like empty_like new_zeros new_ones new_full new_empty".split()
+)
+# What may lie between the last layer and the module's result, where the readout stands in for it.
+_SUMMARISING = frozenset("state add mul div sum mean max amax softmax log_softmax argmax".split())
+_ARITHMETIC = {"add", "sub", "rsub", "mul", "div", "neg"}
+_ALIASES = {"radd": "add", "iadd": "add", "rmul": "mul", "imul": "mul", "isub": "sub"}
+_ALIASES |= {"truediv": "div", "itruediv": "div", "true_divide": "div"}
+_RECORDED_CASES = 16
+
+
+def tensors_in(value: Any) -> Iterator[Tensor]:
+    if isinstance(value, Tensor):
+        yield value
+    elif isinstance(value, tuple | list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from tensors_in(item)
+
+
+@dataclass(eq=False)
+class Operation:
+    name: str
+    place: str
+    parents: set[int]
+    build: Callable[[], Flow]
+    is_layer: bool = False
+
+    @cached_property
+    def flow(self) -> Flow:
+        with blaming(f"{self.name} in {self.place}"):
+            return self.build()
+
+
+@dataclass(eq=False)
+class NeuronRecord:
+    """`given` is the tags of one case's input in the last step. The lists have an array a step."""
+
+    neurons: NeuronModule
+    shape: Shape = ()
+    given: Array = field(default_factory=lambda: np.zeros(0))
+    cases: int = 0
+    outputs: list[Array] = field(default_factory=list)
+    voltages: list[Array] = field(default_factory=list)
+
+
+def _unsupported(reason: str) -> Flow:
+    raise ModelError(reason)
+
+
+def _last_row(tags: Tensor, axes: int) -> Array:
+    """The last case at the last step, with the shape of the last `axes` axes."""
+    return tags[(-1,) * (tags.ndim - axes)].numpy().copy()
+
+
+def _feature_axes(tags: Tensor) -> int:
+    """How many last axes make up one case at one step: along the others, no feature changes."""
+    for axis in range(tags.ndim):
+        along = tags[(-1,) * axis + (slice(None),) + (-1,) * (tags.ndim - axis - 1)]
+        if (along[along != _CONSTANT] & _MASK).unique().numel() > 1:
+            return tags.ndim - axis
+    return 0
+
+
+def _steps_of(tags: Tensor, axes: int) -> Tensor:
+    """The latest step in each row."""
+    rows = tags.reshape(*tags.shape[: tags.ndim - axes], -1)
+    return (rows >> _BITS & _MASK).amax(-1)
+
+
+class Tracer(TorchFunctionMode):
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+        self.records: dict[str, NeuronRecord] = {}
+        self.operations = [Operation("a constant", "", set(), partial(_unsupported, ""))]
+        self._tags: Any = WeakTensorKeyDictionary()
+        self._places = ["the module's forward"]
+        self._inside_neurons = 0
+
+    def mark_input(self, tensor: Tensor, shape: Shape, time_axis: int | None) -> None:
+        steps = torch.zeros(tensor.shape[: tensor.ndim - len(shape)], dtype=torch.int64)
+        if time_axis is not None:
+            steps.movedim(time_axis, -1).add_(torch.arange(tensor.shape[time_axis]))
+        self._made(tensor, Operation("input", "", set(), partial(Flow.of, INPUT, shape)), steps)
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        with ExitStack() as hooks:
+            for name, module in self.network.named_modules():
+                name = name or type(module).__name__
+                with blaming(f"module {name!r}"):
+                    neurons = NeuronModule.of(module)
+                enter, leave = (
+                    partial(self._enter, name, neurons),
+                    partial(self._leave, name, neurons),
+                )
+                hooks.enter_context(module.register_forward_pre_hook(enter))
+                hooks.enter_context(module.register_forward_hook(leave, with_kwargs=True))
+            with self:
+                yield
+
+    def _enter(self, name: str, neurons: NeuronModule | None, *_: Any) -> None:
+        self._places.append(f"module {name!r}")
+        self._inside_neurons += neurons is not None
+
+    def _leave(
+        self, name: str, neurons: NeuronModule | None, _: Any, args: Any, kwargs: Any, result: Any
+    ) -> None:
+        if neurons is not None:
+            self._record(name, neurons, next(tensors_in((args, kwargs))), list(tensors_in(result)))
+            self._inside_neurons -= 1
+        self._places.pop()
+
+    def _record(
+        self, name: str, neurons: NeuronModule, given: Tensor, results: list[Tensor]
+    ) -> None:
+        record, (output, *states) = self.records.setdefault(name, NeuronRecord(neurons)), results
+        frames = output if neurons.runs_many_steps else output[None]
+        steps = len(record.outputs) + torch.arange(len(frames))[:, None]
+        record.cases, record.shape = frames.shape[1], tuple(frames.shape[2:])
+        record.given = _last_row(self._tags_of(given), len(record.shape))
+        record.outputs += list(array(frames[:, :_RECORDED_CASES]))
+        if (voltage := neurons.voltage()) is not None:
+            record.voltages.append(array(voltage[:_RECORDED_CASES]))
+        spikes = partial(Flow.of, name, record.shape)
+        operation = Operation("neurons", self._places[-1], set(), spikes, is_layer=True)
+        self._made(output, operation, steps.expand(frames.shape[:2]))
+        number = len(self.operations) - 1
+        for state in (state for state in states if state is not output):
+            # A recurrent cell's state holds its spikes again.
+            reason = "goes on to another layer, and spikec passes on only a neuron's output"
+            self._opaque([state], "state", {number}, reason)
+
+    def _tags_of(self, tensor: Tensor) -> Tensor:
+        tags: Tensor | None = self._tags.get(tensor)
+        return torch.full(tensor.shape, _CONSTANT) if tags is None else tags
+
+    def _makers(self, tensors: list[Tensor]) -> set[int]:
+        numbers = ((self._tags_of(tensor) >> 2 * _BITS).unique_consecutive() for tensor in tensors)
+        return {number for some in numbers for number in some.tolist()} - {_CONSTANT}
+
+    def _made(self, result: Tensor, operation: Operation, steps: Tensor) -> None:
+        """Tags a result that has a row for each of `steps`."""
+        features = torch.arange(result.numel() // max(steps.numel(), 1)) & _MASK
+        tags = len(self.operations) << 2 * _BITS | steps[..., None] << _BITS | features
+        self._tags[result] = tags.reshape(result.shape)
+        self.operations.append(operation)
+
+    def _opaque(self, results: list[Tensor], name: str, parents: set[int], reason: str) -> None:
+        for result in results:
+            operation = Operation(name, self._places[-1], parents, partial(_unsupported, reason))
+            self._made(result, operation, torch.tensor(0))
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        result = func(*args, **kwargs)
+        if self._inside_neurons:
+            return result
+        name = getattr(func, "__name__", "").strip("_")
+        name = _ALIASES.get(name, name)
+        traced = [tensor for tensor in tensors_in((args, kwargs)) if tensor in self._tags]
+        results = [args[0]] if name == "setitem" else list(tensors_in(result))
+        if not (traced and results) or name in _IGNORING:
+            return result
+        first_only = len(traced) == 1 and bool(args) and traced[0] is args[0]
+        if name in _COPYING:
+            if args[0] in self._tags:
+                self._tags[result] = self._tags[args[0]]
+        elif name in _MOVING:
+            self._move(func, name, args, kwargs, results)
+        elif name in LAYERS and first_only:
+            self._layer(name, args, kwargs, result)
+        elif name in _ARITHMETIC and not kwargs and (name in ("add", "sub") or first_only):
+            self._arithmetic(name, args, result)
+        else:
+            self._opaque(results, name, self._makers(traced), "is not a layer that spikec has")
+        return result
+
+    def _move(self, func: Any, name: str, args: Any, kwargs: Any, results: list[Tensor]) -> None:
+        def twin(value: Any) -> Any:
+            if isinstance(value, Tensor) and value.is_floating_point():
+                tags = self._tags_of(value)
+                return tags if name in ("getitem", "setitem", "copy") else tags.contiguous()
+            if isinstance(value, list | tuple) and any(True for _ in tensors_in(value)):
+                return type(value)(map(twin, value))
+            return value
+
+        twins = [twin(value) for value in args]
+        moved = func(*twins, **{key: twin(value) for key, value in kwargs.items()})
+        for result, tags in zip(
+            results, tensors_in(twins[0] if moved is None else moved), strict=True
+        ):
+            self._tags[result] = tags
+
+    def _layer(self, name: str, args: Any, kwargs: Any, result: Tensor) -> None:
+        (axes, apply), tags = LAYERS[name], self._tags[args[0]]
+        axes = axes or tags.ndim - 1
+        row, rest = _last_row(tags, axes), args[1:]
+
+        def build() -> Flow:
+            return apply(self.flow_of(row), *rest, **kwargs)
+
+        self._made(
+            result, Operation(name, self._places[-1], set(), build, True), _steps_of(tags, axes)
+        )
+
+    def _arithmetic(self, name: str, args: Any, result: Tensor) -> None:
+        traced = [value for value in args if isinstance(value, Tensor) and value in self._tags]
+        twins = [self._tags[value].expand(result.shape) for value in traced]
+        axes = max(map(_feature_axes, twins))
+        steps = reduce(torch.maximum, (_steps_of(tags, axes) for tags in twins))
+        rows, step = [_last_row(tags, axes) for tags in twins], int(steps.flatten()[-1])
+        others = [value for value in args if not any(value is tensor for tensor in traced)]
+        constant = np.broadcast_to(array(others[0] if others else 0), result.shape)
+        constant = constant[(-1,) * (result.ndim - axes)]
+        sign = -1 if name in ("neg", "rsub") or (name == "sub" and args[0] is not traced[0]) else 1
+
+        def build() -> Flow:
+            flow, *second = (self.flow_of(row, step) for row in rows)
+            if name in ("mul", "div"):
+                return flow.scaled(constant if name == "mul" else 1 / constant)
+            other_sign = -sign if "sub" in name else 1
+            flow = flow.scaled(sign).offset(other_sign * constant)
+            return flow.plus(second[0].scaled(other_sign)) if second else flow
+
+        # What treats the classes unequally is part of the network, not of the readout.
+        is_layer = sign < 0 or bool(np.ptp(constant)) or (name != "add" and constant.min() < 0)
+        operation = Operation(name, self._places[-1], self._makers(traced), build, is_layer)
+        self._made(result, operation, steps)
+
+    def flow_of(self, row: Array, step: int | None = None) -> Flow:
+        """What a row of tags holds, seen from `step`, or else from the row's latest step."""
+        tags = row.ravel()
+        makers, features = tags >> _BITS, tags & _MASK
+        step = int((makers & _MASK).max()) if step is None else step
+        total = Flow(row.shape, (), np.zeros(row.size))
+        for maker in np.unique(makers[tags != _CONSTANT]).tolist():
+            if step < maker & _MASK:
+                raise ModelError("reads a later step")
+            flow = self.operations[maker >> _BITS].flow.delayed(step - (maker & _MASK))
+            places = np.flatnonzero(makers == maker)
+            if flow.size != row.size or not np.array_equal(features[places], np.arange(row.size)):
+                flow = flow.picked(features[places], places, row.size)
+            total = total.plus(flow)
+        return total
+
+    def output(self, result: Any) -> Flow:
+        """The last layer that the module's result comes from."""
+        waiting, seen = self._makers(list(tensors_in(result))), set()
+        while waiting:
+            seen.add(number := waiting.pop())
+            if not self.operations[number].is_layer:
+                waiting |= self.operations[number].parents - seen
+        layers = [number for number in seen if self.operations[number].is_layer]
+        # A voltage that is read from a module's attribute has no tags.
+        last = max(layers or (n for n, one in enumerate(self.operations) if one.is_layer))
+        for operation in (self.operations[number] for number in sorted(seen) if number > last):
+            if operation.name not in _SUMMARISING:
+                raise ModelError(
+                    f"{operation.name} in {operation.place} follows the last layer, and is not "
+                    "part of a readout that spikec has"
+                )
+        flow = self.operations[last].flow
+        return flow.reshaped((math.prod(flow.shape),))
