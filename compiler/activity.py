@@ -57,6 +57,8 @@ def activity(graph: Graph, inputs: Sequence[Array]) -> list[Activity]:
                 if isinstance(feed, ir.Connection)
             )
             slept = np.count_nonzero(states[node.name]["slept"][rows])
-            total += np.count_nonzero(spikes) / node.size, slept, spikes.sum(), operations
+            total += np.array(
+                [np.count_nonzero(spikes) / node.size, slept, spikes.sum(), operations]
+            )
     means = (totals / [steps, steps, len(inputs), len(inputs)]).tolist()
     return [Activity(node.name, *mean) for node, mean in zip(layers, means, strict=True)]

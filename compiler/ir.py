@@ -225,7 +225,7 @@ class Neurons(Node):
         """Whether the neurons share every parameter, start at 0, and spike once with a reset."""
         each = (self.decay, self.threshold, self.current_decay, self.reset_drop, self.trace_decay)
         return (
-            all(np.ndim(parameter) == 0 for parameter in each)
+            all(np.ndim(parameter) == 0 for parameter in each if parameter is not None)
             and self.reset is not Reset.NONE
             and (self.timing, self.max_spikes) == (Timing.AT_ONCE, 1)
             and self.voltage_bias is None

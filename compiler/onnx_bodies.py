@@ -11,7 +11,7 @@ from spikec.compiler.ir import Graph, Node, Reset, Summary, Timing
 
 @dataclass(frozen=True)
 class Body:
-    """`lines` take the `inputs` and each state to `y` and each `<state>_next`, in ONNX's text syntax.
+    """`lines` take `inputs` and each state to `y` and each `<state>_next`, in ONNX's syntax.
 
     They may use the node's parameters by name, as float32. `states` holds each state's width.
     """

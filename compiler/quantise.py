@@ -55,13 +55,16 @@ def state_peaks(graph: Graph, cases: Sequence[Array]) -> dict[str, float]:
 def quantise(graph: Graph, peaks: dict[str, float], recipe: Recipe) -> Graph:
     populations = graph.of_type(ir.Neurons)
     scales = {node.name: _target(graph, node, peaks[node.name], recipe) for node in populations}
+    # An input has room for twice its range, and for a sum over more if it is scaled down.
+    scales[graph.input.name] = VALUE_SCALE / max(_pool_growth(graph, graph.input) / 2, 1)
     nodes = {node.name: node for node in graph.nodes}
     for neurons in populations:
         layer = _Layer(graph, neurons, recipe, scales)
         nodes |= {node.name: node for node in layer.quantised()}
         scales[neurons.name] = layer.scale
     if isinstance(graph.input, ir.ValueInput):
-        nodes[graph.input.name] = replace(graph.input, scale=graph.input.scale * VALUE_SCALE)
+        scale = graph.input.scale * scales[graph.input.name]
+        nodes[graph.input.name] = replace(graph.input, scale=scale)
     nodes[graph.readout.name] = _readout(graph.readout, scales)
     integers = with_bounds(Graph(tuple(nodes.values()), integer=True))
     for neurons in integers.of_type(ir.Neurons):
@@ -105,13 +108,17 @@ def _origin(graph: Graph, node: Node) -> str:
     return _origin(graph, graph[node.source]) if passes_on else node.name
 
 
+def _pool_growth(graph: Graph, node: Node) -> int:
+    pools = graph.of_type(ir.Pool)
+    return math.prod(pool.growth for pool in pools if _origin(graph, pool) == node.name)
+
+
 def _target(graph: Graph, node: ir.Neurons, peak: float, recipe: Recipe) -> float:
     """The largest scale that suits the population's state, and that its weights can reach."""
     threshold = 0.0 if node.threshold is None else float(node.threshold.max())
     scale = STATE_MAX / ((peak + threshold) or 1)
     if node.threshold is None:
-        pools = (pool for pool in graph.of_type(ir.Pool) if _origin(graph, pool) == node.name)
-        scale /= _HEADROOM * math.prod(pool.growth for pool in pools)
+        scale /= _HEADROOM * _pool_growth(graph, node)
     else:
         fewest, most = (counts / threshold for counts in recipe.threshold_counts)
         watched = isinstance(graph.readout, ir.Membrane) and graph.readout.source == node.name
@@ -193,7 +200,7 @@ class _Layer:
 
     def _per_count(self, feed: ir.Connection, input_shift: int) -> ir.Connection:
         """The connection with float weights for its input's integer counts."""
-        scale = self.scales.get(_origin(self.graph, self.graph[feed.source]), VALUE_SCALE)
+        scale = self.scales[_origin(self.graph, self.graph[feed.source])]
         return replace(feed, weights=feed.weights / scale * 2**input_shift, input_shift=input_shift)
 
     def _shift(self, sum_scale: float) -> int:

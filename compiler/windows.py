@@ -36,8 +36,8 @@ def _patches(images: NDArray[Any], rows: Axis, columns: Axis, absent: float) -> 
     images = np.asarray(images, np.float64).reshape(len(images), -1, rows.inputs, columns.inputs)
     margins = [(0, 0), (0, 0), *((axis.padding, axis.padding_after) for axis in (rows, columns))]
     padded = np.pad(images, margins, constant_values=absent)[:, :, : rows.span, : columns.span]
-    every = sliding_window_view(padded, (rows.kernel, columns.kernel), axis=(2, 3))
-    return every[:, :, :: rows.stride, :: columns.stride]
+    strips = sliding_window_view(padded, rows.kernel, axis=2)[:, :, :: rows.stride]
+    return sliding_window_view(strips, columns.kernel, axis=3)[:, :, :, :: columns.stride]
 
 
 def convolve(

@@ -81,6 +81,10 @@ FILES = {
             "weight", (2, 2), "f8", chunks=(20_000, 20_000), maxshape=(None, None)
         )
     ),
+    "past 32,768 chunks": with_weight(
+        lambda group: group.create_dataset("weight", (2000, 2000), "f8", chunks=(1, 1))
+    ),
+    "past 131,072 neurons": (image(**{f"i{n}": {"type": "I", "r": 1.0} for n in range(99)}), None),
     "is a link": with_weight(lambda g: g.__setitem__("weight", h5py.ExternalLink("other.h5", "w"))),
     "refers to data in another file": with_weight(
         lambda group: group.create_dataset("weight", (2, 2), "f8", external=[("other.bin", 0, 32)])

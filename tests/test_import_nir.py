@@ -85,7 +85,7 @@ def test_from_snntorch(kind, reset, delay, imported):
 
 def norse_cell(cell, parameters, **values):
     def make(size):
-        fields = {"tau_mem_inv": (150, 300), "tau_syn_inv": (300, 500), "v_th": (0.4, 0.8)}
+        fields = {"tau_mem_inv": (150, 300), "tau_syn_inv": (300, 500), "v_th": (0.2, 0.5)}
         fields |= {"v_leak": (0, 0.1)}
         kept = {key: each(size, *span) for key, span in fields.items() if key in parameters._fields}
         return cell(parameters(**kept))
@@ -159,6 +159,7 @@ def test_from_sinabs_with_several_spikes_a_step(imported):
     network = lively(nn.Sequential(*layers, nn.Linear(27, 5), neurons()), gain=4)
     spikes = spike_trains(2, 6, 6)
     graph = as_arrays(sinabs_to_nir(network, spikes[:, 0]))
+    graph.infer_types()
     wanted = sinabs_output(network.double(), spikes.double(), squeezed=True)
     assert wanted.max() > 2
     assert_same_spikes(imported(graph, "sinabs"), spikes, wanted)

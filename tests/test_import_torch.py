@@ -19,7 +19,8 @@ from frameworks import (
     threaded,
 )
 from norse.torch.functional.reset import reset_subtract
-from spikingjelly.activation_based import functional, layer, neuron
+from snntorch import spikegen, utils
+from spikingjelly.activation_based import encoding, functional, layer, neuron
 from torch import nn
 from torch.nn import functional as F
 
@@ -135,7 +136,10 @@ class Convolutional(nn.Module):
 
 
 def test_constant_input_to_a_convolutional_network(imported):
-    network, images = lively(Convolutional(), gain=2), torch.rand(CASES, 1, 12, 12).float().double()
+    network, images = (
+        lively(Convolutional(), gain=3, lift=0.2),
+        torch.rand(CASES, 1, 12, 12).float().double(),
+    )
     model = imported(network, images, "constant", steps=STEPS)
     assert_same_spikes(model, images[None], network(images))
     assert model.neurons == [100, 54, 54, 5]
@@ -285,13 +289,65 @@ def test_rates_become_regular_spikes(imported):
     assert_same_spikes(model, rates[None], stepped(network, torch.tensor(spikes)))
 
 
+class Drawing(nn.Module):
+    """Makes its own random spikes, and weighs the last neurons' rates."""
+
+    def __init__(self, draw):
+        super().__init__()
+        self.draw, self.head = draw, nn.Linear(5, 3)
+        self.body = two_layers(lambda _: snn.Leaky(0.9, init_hidden=True))
+
+    def forward(self, rates):
+        utils.reset(self.body)
+        return self.head(torch.stack([self.body(step) for step in self.draw(rates)]).sum(0))
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rates: spikegen.rate(rates, num_steps=STEPS),
+        lambda rates: [encoding.PoissonEncoder()(rates) for _ in range(STEPS)],
+    ],
+)
+def test_a_module_that_draws_its_own_spikes_and_has_a_linear_head(draw, imported):
+    network, rates = Drawing(draw), torch.rand(CASES, 9).float().double()
+    graph = float_graph(imported(network, rates, "rate", steps=STEPS))
+    network.draw = lambda _: torch.tensor(history(graph, rates[None], "encoder"))
+    scores = final_scores(graph, list(rates[:, None].numpy()))
+    np.testing.assert_allclose(scores / STEPS, network(rates).detach())
+
+
+def test_spikingjelly_containers_and_an_integrator_read_from_its_attribute(imported):
+    class Network(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.first = layer.LinearRecurrentContainer(neuron.LIFNode(v_threshold=0.5), 9, 9)
+            self.second = nn.Sequential(nn.Linear(9, 9), neuron.IFNode())
+            self.last = nn.Sequential(nn.Linear(9, 4), neuron.LIFNode(v_threshold=np.inf))
+
+        def forward(self, x):
+            x = self.first(x)
+            self.last(x + F.relu(self.second(x)))
+            return self.last[1].v
+
+    network, spikes = lively(Network()), spike_trains(9)
+    model = imported(network, spikes, readout="membrane_last")
+    assert_same_voltages(model, spikes, stepped(network, spikes))
+
+
+def test_pooled_values_do_not_saturate(imported):
+    layers = (nn.AvgPool2d(6), nn.Flatten(), nn.Linear(4, 6), norse.LIBoxCell())
+    network, images = norse.SequentialState(*layers), torch.rand(99, 1, 2, 2)
+    assert imported(network, F.interpolate(images, 12), "constant", steps=4).agreement > 0.97
+
+
 def test_weights_widen_only_where_decisions_need_it(imported):
     network, spikes = two_layers(lambda _: neuron.IFNode(), lift=0), spike_trains(9).repeat(1, 8, 1)
     spikes = spikes[torch.rand(STEPS, 8 * CASES).argsort(0), torch.arange(8 * CASES)]
     with torch.no_grad():
         network[0].weight[0, 0] = -400
     model = imported(network, spikes)
-    assert list(model.weight_bits.values())[0] == 16
+    assert next(iter(model.weight_bits.values())) == 16
     assert model.agreement > 0.97
 
 

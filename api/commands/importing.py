@@ -139,6 +139,8 @@ def import_nir(
             if encoding is None:
                 assumptions.append("spikes as input; for real values give --data or --encoding")
             coding = chosen(Encoding, encoding or Encoding.SPIKES, "encoding")
+            if coding in (Encoding.VALUES, Encoding.CONSTANT):
+                assumptions.append("input values from 0 to 1; for another range give --data")
             cases = _generated(coding, size)
         else:
             coding, cases = _encoding_of(dataset.cases, encoding), list(dataset.cases)

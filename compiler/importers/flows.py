@@ -7,6 +7,7 @@ reshaping into the weights, and leaves one term for each connection.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -82,6 +83,16 @@ class Flow:
     @property
     def size(self) -> int:
         return len(self.bias)
+
+    @cached_property
+    def sources(self) -> tuple[tuple[str, bool], ...]:
+        """Each name under the flow's terms, and whether it comes with a delay."""
+        found: dict[tuple[str, bool], None] = {}
+        for term in self.terms:
+            source = term.source
+            under = [(source, False)] if isinstance(source, str) else source.of.sources
+            found |= {(name, late or term.delay > 0): None for name, late in under}
+        return tuple(found)
 
     @property
     def sole_factor(self) -> float | None:

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from spikec.compiler import ir
 from spikec.compiler.check import MAX_NODES, check
+from spikec.compiler.description import span
 from spikec.compiler.errors import ModelError
 from spikec.compiler.importers.flows import Flow, Pooled, Relay, Term, per_channel
 from spikec.compiler.importers.network import (
@@ -25,6 +25,7 @@ from spikec.compiler.ir import Array, Graph, Node, Reset, Summary, Timing
 _SUMMARIES = {Scoring.MEMBRANE_PEAK: Summary.PEAK, Scoring.MEMBRANE_LAST: Summary.LAST}
 # The quantiser leaves a value input room up to 16; this is where its largest value goes, at most.
 _INPUT_PEAK = 4
+MAX_NEURONS = 1 << 17
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
@@ -61,23 +62,19 @@ class _Edge:
 
 
 def lower(network: Network, interface: Interface) -> Lowered:
-    return _Lowering(network, interface).lowered()
-
-
-def _terms_under(flow: Flow, delay: int = 0) -> Iterator[tuple[str, int]]:
-    """Each named source of a flow, with its whole delay."""
-    for term in flow.terms:
-        if isinstance(term.source, str):
-            yield term.source, delay + term.delay
-        else:
-            yield from dict.fromkeys(_terms_under(term.source.of, delay + term.delay))
+    try:
+        return _Lowering(network, interface).lowered()
+    except RecursionError:
+        raise ModelError("the network has too many layers between its neurons") from None
 
 
 def _in_order(network: Network) -> list[str]:
     """Each population after those that feed it at once, but for the edges that close cycles."""
-    readers: dict[str, list[tuple[str, int]]] = {name: [] for name in (INPUT, *network.populations)}
+    readers: dict[str, list[tuple[str, bool]]] = {
+        name: [] for name in (INPUT, *network.populations)
+    }
     for name, population in network.populations.items():
-        for source, delay in _terms_under(population.drive):
+        for source, delay in population.drive.sources:
             readers[source].append((name, delay))
     by_distance = [INPUT]
     for name in by_distance:
@@ -103,7 +100,8 @@ class _Lowering:
         self.network, self.interface = network, interface
         self.nodes: list[Node] = []
         self.delays: dict[tuple[str, int], ir.Delay] = {}
-        self.pools: dict[tuple[object, ...], _Edge] = {}
+        # Pools and relays, which all their readers share.
+        self.shared: dict[tuple[object, ...], _Edge] = {}
         self.taken = {ir.SAMPLES, "input", "readout"}
         self.edges: dict[str, _Edge] = {}
         self.done: set[str] = set()
@@ -112,7 +110,7 @@ class _Lowering:
         populations = self.network.populations
         self._input()
         watched = self._watched()
-        read = {name for one in populations.values() for name, _ in _terms_under(one.drive)}
+        read = {name for one in populations.values() for name, _ in one.drive.sources}
         dynamics = {name: population.dynamics for name, population in populations.items()}
         if watched and watched not in read and dynamics[watched].reset is Reset.NONE:
             dynamics[watched] = replace(dynamics[watched], threshold=None)
@@ -200,7 +198,7 @@ class _Lowering:
             source = self.edges[watched].name
         else:
             term = output.terms[0] if output.sole_factor else None
-            if term and scoring is Scoring.COUNT and not _has_delay(output):
+            if term and scoring is Scoring.COUNT and not any(late for _, late in output.sources):
                 edge = self._edge(term.source, 0, "output")
                 if not edge.carries_values:
                     return ir.SpikeCount(source=edge.name, **common)
@@ -217,9 +215,12 @@ class _Lowering:
             flow = Flow.of(source, (_pooled_size(source),))
         else:
             return self._pooled_edge(source, delay, reader)
-        name = self._name(f"{reader}_sums")
-        self._population(name, Dynamics(decay=0), flow.delayed(delay))
-        return _Edge(name, flow.size, True)
+        key = source, delay, *(name in self.done for name, _ in flow.sources)
+        if key not in self.shared:
+            name = self._name(f"{reader}_sums")
+            self._population(name, Dynamics(decay=0), flow.delayed(delay))
+            self.shared[key] = _Edge(name, flow.size, True)
+        return self.shared[key]
 
     def _named_edge(self, source: str, delay: int) -> _Edge:
         edge = self.edges[source]
@@ -236,10 +237,10 @@ class _Lowering:
         (term,) = pooled.of.terms
         inner = self._edge(term.source, delay + term.delay, reader)
         key = inner.name, pooled.maximum, pooled.window
-        if key not in self.pools:
+        if key not in self.shared:
             node = self._pool(pooled, inner.name)
-            self.pools[key] = replace(inner, name=node.name, size=node.size)
-        return self.pools[key]
+            self.shared[key] = replace(inner, name=node.name, size=node.size)
+        return self.shared[key]
 
     def _pool(self, pooled: Pooled, source: str) -> Node:
         rows, columns = pooled.window
@@ -298,16 +299,14 @@ class _Lowering:
     def _population(
         self, name: str, dynamics: Dynamics, drive: Flow, watched: bool = False
     ) -> None:
+        if drive.size + sum(n.size for n in self.nodes if isinstance(n, ir.Neurons)) > MAX_NEURONS:
+            raise ModelError(f"takes the network past {MAX_NEURONS:,} neurons")
         parameters = _parameters(dynamics, drive, watched)
         drive = drive.scaled(dynamics.gain)
         if dynamics.current_decay is None and "voltage_bias" in parameters:
             drive = drive.offset(parameters.pop("voltage_bias"))
         source = self._drive(drive, name)
         self.nodes.append(ir.Neurons(name=name, source=source, size=drive.size, **parameters))
-
-
-def _has_delay(flow: Flow) -> bool:
-    return any(delay for _, delay in _terms_under(flow))
 
 
 def _pooled_size(pooled: Pooled) -> int:
@@ -340,8 +339,9 @@ def _parameters(dynamics: Dynamics, drive: Flow, watched: bool) -> dict[str, Any
         found["current_decay"] = ir.collapsed(drive.each(dynamics.current_decay))
     for key, value in found.items():
         if key.endswith("decay") and not ((value >= 0) & (value <= 1)).all():
-            span = f"{value.min():.4g} to {value.max():.4g}"
-            raise ModelError(f"has a {key} of {span} a step, outside 0 to 1; check the time step")
+            raise ModelError(
+                f"has a {key} of {span(value)} a step, outside 0 to 1; check the time step"
+            )
     voltage_bias = drive.each(dynamics.voltage_bias) - (1 - decay) * level
     if not np.allclose(voltage_bias, 0, atol=1e-12 * np.abs(level).max()):
         found["voltage_bias"] = voltage_bias

@@ -21,6 +21,7 @@ MAX_NESTING = 8
 MAX_NODES = 512
 _MAX_ITEMS = 16 * MAX_NODES
 _MAX_TEXT = 256
+_MAX_CHUNKS = 1 << 15
 _FILTERS = {
     h5py.h5z.FILTER_DEFLATE,
     h5py.h5z.FILTER_SHUFFLE,
@@ -39,7 +40,7 @@ class NirNode:
     fields: dict[str, Array] = field(default_factory=dict)
 
     def numbers(self, key: str, default: float | None = None, finite: bool = True) -> Array:
-        value = self.fields.get(key, None if default is None else np.array(default))
+        value = self.fields.get(key, None if default is None else np.array(default, np.float64))
         if value is None or value.dtype.kind != "f" or not value.size:
             raise ModelError(f"has no numbers for its {key}")
         if np.isnan(value).any() or (finite and np.isinf(value).any()):
@@ -102,7 +103,7 @@ class _Reader:
     """Counts what it reads, since links and compression let a small file declare a lot."""
 
     def __init__(self) -> None:
-        self.items = self.numbers = 0
+        self.items = self.numbers = self.chunks = 0
 
     def _count(self, items: int) -> None:
         self.items += items
@@ -140,6 +141,10 @@ class _Reader:
         if self.numbers > MAX_WEIGHTS:
             shape = list(dataset.shape)
             raise ModelError(f"{name}, of shape {shape}, takes it past {MAX_WEIGHTS:,} numbers")
+        for_each_axis = zip(dataset.shape, dataset.chunks or (), strict=False)
+        self.chunks += math.prod(-(-length // chunk) for length, chunk in for_each_axis)
+        if self.chunks > _MAX_CHUNKS:
+            raise ModelError(f"{name} takes it past {_MAX_CHUNKS:,} chunks")
         if dataset.dtype.kind in "biuf":
             return np.asarray(dataset[()], np.float64)
         if not h5py.check_string_dtype(dataset.dtype) or dataset.dtype.itemsize > _MAX_TEXT:

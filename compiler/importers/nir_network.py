@@ -119,9 +119,10 @@ def _follow(dialect: Dialect, feeders: dict[str, list[str]], flows: dict[str, Fl
         if any(name in flows for name in waiting):
             continue
         # All that is left waits for a cycle. A population there must tell its own shape.
-        name = next((name for name in waiting if nodes[name].kind in NEURON_KINDS), None)
-        if name is None:
+        populations = [name for name in waiting if nodes[name].kind in NEURON_KINDS]
+        if not populations:
             raise ModelError(f"node {waiting[0]!r} is in or after a cycle that has no neurons")
+        name = populations[0]
         shapes = (value.shape for value in nodes[name].fields.values())
         with _about(name):
             flows[name] = Flow.of(_key(name), max(shapes, key=math.prod, default=()))

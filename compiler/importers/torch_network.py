@@ -85,6 +85,18 @@ def _whole(time_axis: int | None, module: nn.Module, inputs: Tensor, tracer: Tra
         return module(given)
 
 
+def _drawing(rates: Array, steps: int, module: nn.Module, inputs: Tensor, tracer: Tracer) -> Any:
+    """For a module that makes its own random spikes. They take the place of the `inputs`."""
+    tracer.rates = torch.tensor(rates[: inputs.shape[1]], dtype=inputs.dtype)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        result = _whole(None, module, tracer.rates[None].clone(), tracer)
+    if len(tracer.drawn) != steps:
+        raise ModelError(f"it made spikes of the rates for {len(tracer.drawn)} step(s)")
+    inputs.copy_(torch.stack(tracer.drawn))
+    return result
+
+
 def _stepwise(module: nn.Module, inputs: Tensor, tracer: Tracer) -> Any:
     """For a module that does one step. With a second argument it takes and returns its state."""
     tracer.mark_input(inputs, tuple(inputs.shape[2:]), 0)
@@ -115,6 +127,8 @@ def _run_somehow(module: nn.Module, cases: Array, interface: Interface) -> _Run:
     }
     if interface.encoding is Encoding.CONSTANT:
         calls = {"one sample": partial(_whole, None)} | calls
+    if interface.encoding is Encoding.RATE:
+        calls = {"rates": partial(_drawing, cases[:, 0], interface.steps)} | calls
     like = next(
         (t for t in (*module.parameters(), *module.buffers()) if t.is_floating_point()), None
     )
@@ -138,7 +152,7 @@ def _run_somehow(module: nn.Module, cases: Array, interface: Interface) -> _Run:
                 failures[title] = complaint
                 continue
             whole = None if call is _stepwise else next(tensors_in(result), None)
-            return _Run(tracer, inputs, tracer.output(result), whole)
+            return _Run(tracer, array(given), tracer.output(result), whole)
     tried = "; ".join(f"as {title}, {failure}" for title, failure in failures.items())
     raise ModelError(f"cannot run the module for {interface.steps} steps on the example: {tried}")
 
@@ -180,8 +194,10 @@ def _require_same(network: Network, run: _Run, interface: Interface) -> None:
     for name, record in records.items():
         node = graph[lowered.names[name]]
         is_voltage = isinstance(node, ir.Neurons) and node.threshold is None
-        wanted = np.reshape((is_voltage and record.voltages) or record.outputs, found[name].shape)
-        if _differs(found[name], wanted, is_voltage):
+        wanted = np.reshape(record.outputs, found[name].shape)
+        if is_voltage and record.last_voltage is not None:
+            wanted = record.last_voltage.reshape(1, count, -1)
+        if _differs(found[name][-len(wanted) :], wanted, is_voltage):
             raise ModelError(
                 f"module {name!r} does not behave as spikec has read it; its forward, or what "
                 "feeds it, does something that spikec does not follow, such as changing its state"

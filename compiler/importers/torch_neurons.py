@@ -64,11 +64,13 @@ def _snntorch(module: Any, kind: str) -> Dynamics:
 
 def _spikingjelly(module: Any, kind: str) -> Dynamics:
     level = module.v_reset or 0.0
+    reset = Reset.SUBTRACT if module.v_reset is None else Reset.ZERO
     dynamics = Dynamics(
         decay=1,
         threshold=array(module.v_threshold),
         inclusive=True,
-        reset=Reset.SUBTRACT if module.v_reset is None else Reset.ZERO,
+        # An infinite threshold is how its users write an integrator.
+        reset=Reset.NONE if np.isinf(module.v_threshold) else reset,
         reset_level=level,
         initial=level,
     )
@@ -133,23 +135,22 @@ class NeuronModule:
         return NeuronModule(module, framework, kind)
 
     @property
-    def holds_its_input(self) -> bool:
-        """Whether one call runs every step on the same input."""
-        return self.kind == "ConstantCurrentLIFEncoder"
-
-    @property
     def runs_many_steps(self) -> bool:
         """Whether the first axis of its output is time."""
         if self.framework == "norse":
             return not self.kind.endswith("Cell")
         return getattr(self.module, "step_mode", "s") == "m"
 
+    @property
+    def fires(self) -> bool:
+        return self.framework != "norse" or hasattr(self.module.p, "v_th")
+
     def dynamics(self) -> Dynamics:
         return _READERS[self.framework][0](self.module, self.kind)
 
     def voltage(self) -> torch.Tensor | None:
-        """After a call of one step, where the module shows it."""
-        return self.module.mem if self.framework == "snntorch" else None
+        """What the last call has left, where the module shows it."""
+        return getattr(self.module, "mem" if self.framework == "snntorch" else "v", None)
 
     def drive(self, given: Flow, own_output: Flow) -> Flow:
         """Applies the weights that the module holds itself."""

@@ -103,5 +103,5 @@ LAYERS: dict[str, tuple[int | None, Callable[..., Flow]]] = {
             ("adaptive_avg_pool", partial(_adaptive_pool, "average")),
             ("adaptive_max_pool", partial(_adaptive_pool, "max")),
         )
-    },  # type: ignore[dict-item]
+    },
 }

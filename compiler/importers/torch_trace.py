@@ -30,24 +30,24 @@ _BITS = 20
 _MASK = (1 << _BITS) - 1
 # The tag of an element that does not depend on the input, such as a state's first zeros.
 _CONSTANT = 0
-_MOVING = frozenset(
-    "view view_as reshape reshape_as flatten unflatten squeeze unsqueeze permute transpose t "
-    "swapaxes movedim getitem setitem select narrow unbind split chunk stack cat concat "
-    "concatenate repeat tile expand expand_as repeat_interleave copy get".split()
-)
-_COPYING = frozenset(
-    "to float double type type_as cpu clone detach contiguous requires_grad as_tensor "
-    "dropout dropout1d dropout2d".split()
-)
-_IGNORING = frozenset(
-    "zeros_like ones_like full_like empty_like new_zeros new_ones new_full new_empty".split()
-)
+_MOVING = {"view", "view_as", "reshape", "reshape_as", "flatten", "unflatten", "squeeze"}
+_MOVING |= {"unsqueeze", "permute", "transpose", "t", "swapaxes", "movedim", "getitem", "setitem"}
+_MOVING |= {"select", "narrow", "unbind", "split", "chunk", "stack", "cat", "concat", "concatenate"}
+_MOVING |= {"repeat", "tile", "expand", "expand_as", "repeat_interleave", "copy", "get"}
+_COPYING = {"to", "float", "double", "type", "type_as", "cpu", "clone", "detach", "contiguous"}
+_COPYING |= {"requires_grad", "as_tensor", "dropout", "dropout1d", "dropout2d"}
+_IGNORING = {"zeros_like", "ones_like", "full_like", "empty_like"}
+_IGNORING |= {"new_zeros", "new_ones", "new_full", "new_empty"}
 # What may lie between the last layer and the module's result, where the readout stands in for it.
-_SUMMARISING = frozenset("state add mul div sum mean max amax softmax log_softmax argmax".split())
+_SUMMARISING = {"state", "add", "mul", "div", "sum", "mean", "max", "amax", "argmax"}
+_SUMMARISING |= {"softmax", "log_softmax"}
+# How snnTorch, SpikingJelly and Norse make random spikes of rates.
+_DRAWING = {"bernoulli", "le", "lt", "ge", "gt"}
 _ARITHMETIC = {"add", "sub", "rsub", "mul", "div", "neg"}
 _ALIASES = {"radd": "add", "iadd": "add", "rmul": "mul", "imul": "mul", "isub": "sub"}
 _ALIASES |= {"truediv": "div", "itruediv": "div", "true_divide": "div"}
 _RECORDED_CASES = 16
+_NO_SUCH_LAYER = "is not a layer that spikec has"
 
 
 def tensors_in(value: Any) -> Iterator[Tensor]:
@@ -74,14 +74,14 @@ class Operation:
 
 @dataclass(eq=False)
 class NeuronRecord:
-    """`given` is the tags of one case's input in the last step. The lists have an array a step."""
+    """`given` is the tags of one case's input in the last step. `outputs` has an array a step."""
 
     neurons: NeuronModule
     shape: Shape = ()
     given: Array = field(default_factory=lambda: np.zeros(0))
     cases: int = 0
     outputs: list[Array] = field(default_factory=list)
-    voltages: list[Array] = field(default_factory=list)
+    last_voltage: Array | None = None
 
 
 def _unsupported(reason: str) -> Flow:
@@ -117,9 +117,14 @@ class Tracer(TorchFunctionMode):
         self._tags: Any = WeakTensorKeyDictionary()
         self._places = ["the module's forward"]
         self._inside_neurons = 0
+        # For a module that makes its own spikes of rates: those rates, and each step's spikes.
+        self.rates: Tensor | None = None
+        self.drawn: list[Tensor] = []
 
-    def mark_input(self, tensor: Tensor, shape: Shape, time_axis: int | None) -> None:
-        steps = torch.zeros(tensor.shape[: tensor.ndim - len(shape)], dtype=torch.int64)
+    def mark_input(
+        self, tensor: Tensor, shape: Shape, time_axis: int | None, first: int = 0
+    ) -> None:
+        steps = torch.full(tensor.shape[: tensor.ndim - len(shape)], first)
         if time_axis is not None:
             steps.movedim(time_axis, -1).add_(torch.arange(tensor.shape[time_axis]))
         self._made(tensor, Operation("input", "", set(), partial(Flow.of, INPUT, shape)), steps)
@@ -162,13 +167,13 @@ class Tracer(TorchFunctionMode):
         record.given = _last_row(self._tags_of(given), len(record.shape))
         record.outputs += list(array(frames[:, :_RECORDED_CASES]))
         if (voltage := neurons.voltage()) is not None:
-            record.voltages.append(array(voltage[:_RECORDED_CASES]))
-        spikes = partial(Flow.of, name, record.shape)
-        operation = Operation("neurons", self._places[-1], set(), spikes, is_layer=True)
+            record.last_voltage = array(voltage[:_RECORDED_CASES])
+        kind, flow = "spikes" if neurons.fires else "voltages", partial(Flow.of, name, record.shape)
+        operation = Operation(kind, self._places[-1], set(), flow, is_layer=True)
         self._made(output, operation, steps.expand(frames.shape[:2]))
         number = len(self.operations) - 1
+        # A recurrent cell's state holds its spikes again.
         for state in (state for state in states if state is not output):
-            # A recurrent cell's state holds its spikes again.
             reason = "goes on to another layer, and spikec passes on only a neuron's output"
             self._opaque([state], "state", {number}, reason)
 
@@ -211,12 +216,18 @@ class Tracer(TorchFunctionMode):
                 self._tags[result] = self._tags[args[0]]
         elif name in _MOVING:
             self._move(func, name, args, kwargs, results)
+        elif name in _DRAWING and self._are_the_rates(traced[0]):
+            self._draw(result)
+        elif name in ("sum", "mean") and (axis := self._time_axis(*args, **kwargs)) is not None:
+            self._over_time(name, traced[0], axis, result)
+        elif name == "relu":
+            self._relu(traced[0], result)
         elif name in LAYERS and first_only:
             self._layer(name, args, kwargs, result)
         elif name in _ARITHMETIC and not kwargs and (name in ("add", "sub") or first_only):
             self._arithmetic(name, args, result)
         else:
-            self._opaque(results, name, self._makers(traced), "is not a layer that spikec has")
+            self._opaque(results, name, self._makers(traced), _NO_SUCH_LAYER)
         return result
 
     def _move(self, func: Any, name: str, args: Any, kwargs: Any, results: list[Tensor]) -> None:
@@ -234,6 +245,45 @@ class Tracer(TorchFunctionMode):
             results, tensors_in(twins[0] if moved is None else moved), strict=True
         ):
             self._tags[result] = tags
+
+    def _are_the_rates(self, tensor: Tensor) -> bool:
+        if self.rates is None or tensor.numel() % self.rates.numel():
+            return False
+        return torch.allclose(tensor.reshape(-1, *self.rates.shape), self.rates)
+
+    def _draw(self, spikes: Tensor) -> None:
+        assert self.rates is not None
+        frames = spikes.reshape(-1, *self.rates.shape)
+        self.mark_input(frames, tuple(self.rates.shape[1:]), 0, first=len(self.drawn))
+        self._tags[spikes] = self._tags[frames].reshape(spikes.shape)
+        self.drawn += list(frames)
+
+    def _time_axis(self, tensor: Tensor, dim: Any = None, *_: Any, **__: Any) -> int | None:
+        """`dim`, if it runs through all the steps."""
+        if not isinstance(dim, int) or tensor.shape[dim] < 2:
+            return None
+        steps = _last_row(self._tags[tensor].movedim(dim, -1), 1) >> _BITS & _MASK
+        return dim if np.array_equal(steps, np.arange(len(steps))) else None
+
+    def _over_time(self, name: str, tensor: Tensor, axis: int, result: Tensor) -> None:
+        """The readout adds up the steps, so later weights can as well act on each step."""
+        tags = self._tags[tensor].select(axis, -1)
+        axes, factor = _feature_axes(tags), tensor.shape[axis] if name == "sum" else 1
+        row = _last_row(tags, axes)
+
+        def build() -> Flow:
+            return self.flow_of(row).scaled(factor)
+
+        operation = Operation(name, self._places[-1], self._makers([tensor]), build)
+        self._made(result, operation, _steps_of(tags, axes))
+
+    def _relu(self, tensor: Tensor, result: Tensor) -> None:
+        """It changes no spike."""
+        makers = self._makers([tensor])
+        if all(self.operations[number].name == "spikes" for number in makers):
+            self._tags[result] = self._tags[tensor]
+        else:
+            self._opaque([result], "relu", makers, _NO_SUCH_LAYER)
 
     def _layer(self, name: str, args: Any, kwargs: Any, result: Tensor) -> None:
         (axes, apply), tags = LAYERS[name], self._tags[args[0]]
