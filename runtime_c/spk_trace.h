@@ -49,13 +49,13 @@ SPK_INLINE void spk_trace_spikes(const spk_tracer *tracer, const void *indices, 
         for (unsigned spike = 0; spike < count; spike++) {
             const unsigned neuron = index_size > 1 ? (unsigned)((const uint16_t *)indices)[spike]
                                                    : (unsigned)((const uint8_t *)indices)[spike];
-            const unsigned word = neuron / 16 - first;
-            if (word < SPK_TRACE_BLOCK) {
-                block[word] = (uint16_t)(block[word] ^ 1u << neuron % 16);
+            const unsigned place = neuron / 16 - first;
+            if (place < SPK_TRACE_BLOCK) {
+                block[place] = (uint16_t)(block[place] ^ 1u << neuron % 16);
             }
         }
-        for (unsigned word = 0; word < SPK_TRACE_BLOCK && first + word < words; word++) {
-            spk_trace_word(tracer, block[word]);
+        for (unsigned place = 0; place < SPK_TRACE_BLOCK && first + place < words; place++) {
+            spk_trace_word(tracer, block[place]);
         }
     }
 }

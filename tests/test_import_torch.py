@@ -394,8 +394,8 @@ def test_bad_requests_are_named(imported):
         (DataError, "check `batch_first`", lambda: imported(network, spikes, steps=CASES)),
         (
             ModelError,
-            "relu in module '1' follows",
-            lambda: imported(nn.Sequential(network, nn.ReLU()), spikes),
+            "sigmoid in module '1' follows",
+            lambda: imported(nn.Sequential(network, nn.Sigmoid()), spikes),
         ),
     ):
         with pytest.raises(error, match=complaint):

@@ -4,12 +4,14 @@ The `nir` package would follow links to other files, allocate whatever a file de
 refuse files that its own earlier versions wrote.
 """
 
-import math
+import io
+import json
+import subprocess
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
 from spikec.compiler.errors import ModelError
@@ -17,17 +19,8 @@ from spikec.compiler.importers.flows import MAX_WEIGHTS
 from spikec.compiler.ir import Array
 
 MAX_FILE_BYTES = 256 << 20
-MAX_NESTING = 8
 MAX_NODES = 512
-_MAX_ITEMS = 16 * MAX_NODES
-_MAX_TEXT = 256
-_MAX_CHUNKS = 1 << 15
-_FILTERS = {
-    h5py.h5z.FILTER_DEFLATE,
-    h5py.h5z.FILTER_SHUFFLE,
-    h5py.h5z.FILTER_FLETCHER32,
-    h5py.h5z.FILTER_LZF,
-}
+_HDF5_SIGNATURE = b"\x89HDF"
 # What a nested graph's inputs and outputs become.
 _JUNCTION = "Identity"
 
@@ -64,99 +57,65 @@ class NirGraph:
     repairs: list[str] = field(default_factory=list)
 
 
+def _is_hdf5(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_HDF5_SIGNATURE)) == _HDF5_SIGNATURE
+
+
 def is_nir(path: Path) -> bool:
-    return path.suffix.lower() == ".nir" or (path.is_file() and bool(h5py.is_hdf5(path)))
+    """By its name or its first bytes."""
+    try:
+        return path.suffix.lower() == ".nir" or _is_hdf5(path)
+    except OSError:
+        return False
 
 
 def read(path: Path) -> NirGraph:
     try:
-        size = path.stat().st_size
+        size, is_hdf5 = path.stat().st_size, _is_hdf5(path)
     except OSError as error:
         raise ModelError(f"cannot read the file: {error.strerror}") from error
     if size > MAX_FILE_BYTES:
         raise ModelError("the file is larger than 256 MiB")
-    if not (path.is_file() and h5py.is_hdf5(path)):
+    if not is_hdf5:
         raise ModelError(
             "not a NIR file; spikec takes spiking networks, as NIR or through `spikec.from_torch`, "
             "and no ordinary network from ONNX or a checkpoint"
         )
+    contents = _contents(path)
     try:
-        with h5py.File(path, "r", locking=False) as file:
-            contents = _Reader().group(file, 0)
         graph = NirGraph(_text(contents.get("version", np.array(""))))
         if _text(contents["node"]["type"]) != "NIRGraph":
             raise ModelError("it holds a single node, not a graph")
         _flatten(contents["node"], "", graph)
     except ModelError:
         raise
-    except (OSError, RuntimeError, LookupError, TypeError, ValueError, AttributeError) as error:
-        cause = " ".join(str(error).split())[:200]
-        raise ModelError(f"truncated, damaged or not a NIR graph ({cause})") from error
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise ModelError(f"damaged, or HDF5 that is not a NIR graph ({error!r})") from error
     return graph
+
+
+def _contents(path: Path) -> dict[str, Any]:
+    """The file's groups as dictionaries, and its data sets as arrays."""
+    reader = Path(__file__).with_name("hdf5_reader.py")
+    command = [sys.executable, "-P", "-W", "ignore", str(reader), str(path), str(MAX_WEIGHTS)]
+    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
+    if done.returncode:
+        complaints = done.stderr.decode(errors="replace").splitlines()
+        raise ModelError(complaints[-1] if complaints else "damaged: reading it hangs or crashes")
+    arrays = np.load(io.BytesIO(done.stdout), allow_pickle=False)
+
+    def filled(group: dict[str, Any]) -> dict[str, Any]:
+        return {key: arrays[item] if isinstance(item, str) else item for key, item in group.items()}
+
+    contents: dict[str, Any] = json.loads(_text(arrays["tree"]), object_hook=filled)
+    return contents
 
 
 def _text(value: Array) -> str:
     return str(value.item())
-
-
-class _Reader:
-    """Counts what it reads, since links and compression let a small file declare a lot."""
-
-    def __init__(self) -> None:
-        self.items = self.numbers = self.chunks = 0
-
-    def _count(self, items: int) -> None:
-        self.items += items
-        if self.items > _MAX_ITEMS:
-            raise ModelError(f"it has more than {_MAX_ITEMS:,} fields and edges")
-
-    def group(self, group: h5py.Group, depth: int) -> dict[str, Any]:
-        # Each level of graph is two levels of the file.
-        if depth > 2 * MAX_NESTING + 3:
-            raise ModelError(f"its graphs are nested more than {MAX_NESTING} deep")
-        self._count(len(group))
-        contents: dict[str, Any] = {}
-        for key in group:
-            if not isinstance(group.get(key, getlink=True), h5py.HardLink):
-                raise ModelError(
-                    f"{group.name + '/' + key!r} is a link, which spikec never follows"
-                )
-            if key == "metadata" and depth % 2:
-                continue
-            item = group[key]
-            is_group = isinstance(item, h5py.Group)
-            contents[key] = self.group(item, depth + 1) if is_group else self.dataset(item)
-        return contents
-
-    def dataset(self, dataset: h5py.Dataset) -> Array:
-        name, layout = repr(dataset.name), dataset.id.get_create_plist()
-        if dataset.is_virtual or layout.get_external_count():
-            raise ModelError(f"{name} refers to data in another file, which spikec never opens")
-        if {layout.get_filter(at)[0] for at in range(layout.get_nfilters())} - _FILTERS:
-            raise ModelError(f"{name} needs a compression plug-in; write the file with gzip")
-        if dataset.shape is None:
-            return np.zeros(0)
-        size = math.prod(dataset.shape)
-        self.numbers += max(size, math.prod(dataset.chunks or ()))
-        if self.numbers > MAX_WEIGHTS:
-            shape = list(dataset.shape)
-            raise ModelError(f"{name}, of shape {shape}, takes it past {MAX_WEIGHTS:,} numbers")
-        for_each_axis = zip(dataset.shape, dataset.chunks or (), strict=False)
-        self.chunks += math.prod(-(-length // chunk) for length, chunk in for_each_axis)
-        if self.chunks > _MAX_CHUNKS:
-            raise ModelError(f"{name} takes it past {_MAX_CHUNKS:,} chunks")
-        if dataset.dtype.kind in "biuf":
-            return np.asarray(dataset[()], np.float64)
-        if not h5py.check_string_dtype(dataset.dtype) or dataset.dtype.itemsize > _MAX_TEXT:
-            raise ModelError(f"{name} holds neither numbers nor short text")
-        self._count(size)
-        texts = []
-        # One at a time, because each may be as long as the file.
-        for place in np.ndindex(dataset.shape):
-            texts.append(dataset[place].decode(errors="replace"))
-            if len(texts[-1]) > _MAX_TEXT:
-                raise ModelError(f"{name} holds text of more than {_MAX_TEXT} characters")
-        return np.array(texts, str).reshape(dataset.shape)
 
 
 def _flatten(contents: dict[str, Any], prefix: str, graph: NirGraph) -> dict[str, list[str]]:

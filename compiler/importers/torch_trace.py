@@ -41,8 +41,6 @@ _IGNORING |= {"new_zeros", "new_ones", "new_full", "new_empty"}
 # What may lie between the last layer and the module's result, where the readout stands in for it.
 _SUMMARISING = {"state", "add", "mul", "div", "sum", "mean", "max", "amax", "argmax"}
 _SUMMARISING |= {"softmax", "log_softmax"}
-# How snnTorch, SpikingJelly and Norse make random spikes of rates.
-_DRAWING = {"bernoulli", "le", "lt", "ge", "gt"}
 _ARITHMETIC = {"add", "sub", "rsub", "mul", "div", "neg"}
 _ALIASES = {"radd": "add", "iadd": "add", "rmul": "mul", "imul": "mul", "isub": "sub"}
 _ALIASES |= {"truediv": "div", "itruediv": "div", "true_divide": "div"}
@@ -86,6 +84,13 @@ class NeuronRecord:
 
 def _unsupported(reason: str) -> Flow:
     raise ModelError(reason)
+
+
+def _draws(name: str, args: Any, result: Any) -> bool:
+    """Whether a call makes random spikes: by itself, or by comparing with a tensor of noise."""
+    if name not in ("le", "lt", "ge", "gt"):
+        return name == "bernoulli"
+    return any(tensor.numel() == result.numel() for tensor in tensors_in(args[1:]))
 
 
 def _last_row(tags: Tensor, axes: int) -> Array:
@@ -216,7 +221,7 @@ class Tracer(TorchFunctionMode):
                 self._tags[result] = self._tags[args[0]]
         elif name in _MOVING:
             self._move(func, name, args, kwargs, results)
-        elif name in _DRAWING and self._are_the_rates(traced[0]):
+        elif _draws(name, args, result) and any(map(self._are_the_rates, traced)):
             self._draw(result)
         elif name in ("sum", "mean") and (axis := self._time_axis(*args, **kwargs)) is not None:
             self._over_time(name, traced[0], axis, result)
