@@ -16,6 +16,7 @@ import snntorch as snn
 import torch
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
+from snntorch import spikegen
 from spikingjelly.activation_based import functional, layer, neuron, surrogate
 from torch import Tensor, nn
 
@@ -35,13 +36,23 @@ class Dense(nn.Module):
         self.fc1, self.lif1 = nn.Linear(64, 96), snn.Leaky(beta=0.9)
         self.fc2, self.lif2 = nn.Linear(96, 10), snn.Leaky(beta=0.9)
 
+    def code(self, images: Tensor) -> Tensor:
+        return images
+
     def forward(self, images: Tensor) -> Tensor:
         mem1, mem2, spikes = self.lif1.init_leaky(), self.lif2.init_leaky(), []
         for _ in range(STEPS):
-            spk1, mem1 = self.lif1(self.fc1(images), mem1)
+            spk1, mem1 = self.lif1(self.fc1(self.code(images)), mem1)
             spk2, mem2 = self.lif2(self.fc2(spk1), mem2)
             spikes.append(spk2)
         return torch.stack(spikes).sum(0)
+
+
+class RateCoded(Dense):
+    """snnTorch, trained on random spikes. The imported model makes regular ones."""
+
+    def code(self, images: Tensor) -> Tensor:
+        return spikegen.rate_conv(images)
 
 
 class Recurrent(nn.Module):
@@ -96,6 +107,7 @@ class Task:
 STATIC = {"encoding": "constant", "steps": STEPS}
 TASKS = {
     "dense, snnTorch": Task(Dense, lambda images: images, STATIC),
+    "rate-coded, snnTorch": Task(RateCoded, lambda images: images, STATIC | {"encoding": "rate"}),
     "recurrent, Norse": Task(
         Recurrent,
         lambda images: images.view(-1, 8, 8).repeat_interleave(2, dim=1),
@@ -125,7 +137,7 @@ def digits_model(task: Task, folder: Path, seed: int, epochs: int = EPOCHS) -> t
     network = trained(task.build(), x, y, epochs)
     with torch.no_grad():
         accuracy = float((network(test_x).argmax(1) == test_y).double().mean())
-    samples = test_x.flatten(1)[:, None] if task.options is STATIC else test_x
+    samples = test_x.flatten(1)[:, None] if "steps" in task.options else test_x
     np.savez(folder / "test.npz", x=samples, y=test_y)
     np.savez(folder / "few.npz", x=samples[:VERIFIED_CASES])
     return accuracy, spikec.from_torch(network, x, folder / "model.onnx", **task.options)

@@ -18,6 +18,8 @@ SIGNED_PARAMETERS = ("voltage_bias", "initial")
 # The least on any core: mixing weights take two bytes where there are DSP instructions.
 _BYTES = {"int8_t": 1, "uint8_t": 1, "spk_mix_weight": 1, "int16_t": 2, "uint16_t": 2}
 _BYTES |= {"int32_t": 4, "float": 4}
+# Beyond this, two bytes a weight would take most of a large microcontroller's flash.
+_MAX_MIXING_WEIGHTS = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -207,7 +209,8 @@ def _encodes(graph: Graph, feed: Node) -> bool:
     """Whether the encoder kernels cover this connection."""
     if not isinstance(feed, ir.Dense | ir.Spread) or feed.onto or feed.input_shift:
         return False
-    fits = isinstance(feed, ir.Spread) or weight_bits(feed) == 8
+    mixes = weight_bits(feed) == 8 and feed.weights.size <= _MAX_MIXING_WEIGHTS
+    fits = mixes or isinstance(feed, ir.Spread)
     return fits and graph.signal_into(feed) is Signal.VALUES
 
 

@@ -171,6 +171,8 @@ class Branching:
 
     def __init__(self, seed):
         self.random = random = np.random.default_rng(seed)
+        # A plain chain takes the neurons' options through the fused kernels.
+        self.plain = seed % 3 == 2
         image = (9, 15) if seed % 5 == 0 else (int(random.integers(1, 5)), 5)
         common = {"name": "input", "source": ir.SAMPLES, "size": 2 * image[0] * image[1]}
         ones = np.ones(common["size"])
@@ -215,11 +217,11 @@ class Branching:
 
     def connect(self, kind, source, signal, shape, size, **options):
         random = self.random
-        wide = kind is ir.Spread or random.random() < 0.35
+        wide = kind is ir.Spread or (random.random() < 0.35 and not self.plain)
         weights = random_weights(random, *shape) * (int(random.integers(2, 9)) if wide else 1)
         if signal is Signal.VALUES:
             options |= {
-                "input_shift": int(random.choice([3, 6])),
+                "input_shift": 0 if self.plain else int(random.choice([3, 6])),
                 "shift": int(random.choice([0, 4])),
             }
         else:
@@ -232,7 +234,8 @@ class Branching:
 
     def first_connection(self, source):
         random, signal = self.random, self.signal(source)
-        if source.name not in self.images or (source.size < 100 and random.random() < 0.3):
+        flat = self.plain or source.name not in self.images
+        if flat or (source.size < 100 and random.random() < 0.3):
             size = int(random.choice(SIZES[1:13]))
             return self.connect(ir.Dense, source, signal, (source.size, size), size)
         image, channels = self.images[source.name], int(random.integers(1, 3))
@@ -264,6 +267,8 @@ class Branching:
 
     def layer(self, name, source, firing):
         random, first = self.random, self.nodes[0]
+        if self.plain:
+            return self.add(self.neurons(name, self.first_connection(source), firing))
         drive = self.first_connection(self.pool(source) if random.random() < 0.45 else source)
         if isinstance(drive, ir.Conv) and random.random() < 0.5:
             drive = self.pool(drive)

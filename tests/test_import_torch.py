@@ -335,6 +335,33 @@ def test_spikingjelly_containers_and_an_integrator_read_from_its_attribute(impor
     assert_same_voltages(model, spikes, stepped(network, spikes))
 
 
+class Reducing(nn.Module):
+    def __init__(self, reduce):
+        super().__init__()
+        self.reduce, self.body = reduce, nn.Sequential(nn.Conv2d(1, 4, 2), neuron.IFNode())
+
+    def forward(self, spikes):
+        functional.reset_net(self)
+        return self.reduce(torch.stack([self.body(step) for step in spikes]))
+
+
+def test_what_follows_the_last_neurons_is_kept_reported_or_refused(imported):
+    network, spikes = lively(Reducing(lambda x: x.mean((0, 3, 4))), lift=0.3), spike_trains(1, 4, 4)
+    model = imported(network, spikes)
+    scores = final_scores(float_graph(model), list(spikes.transpose(0, 1).flatten(2).numpy()))
+    np.testing.assert_allclose(scores / STEPS, network(spikes).detach())
+    assert model.assumptions == []
+    for reduce, complaint in (
+        (lambda x: x.sum(0).amax((2, 3)), r"returns the shape \[7, 4\], but its last layer has 36"),
+        (lambda x: x[:2].sum(0).flatten(1).flip(0), "flip in module 'Reducing' follows"),
+    ):
+        network.reduce = reduce
+        with pytest.raises(ModelError, match=complaint):
+            imported(network, spikes)
+    network.reduce = lambda x: x[: STEPS // 2].sum((0, 3, 4))
+    assert "may stand in for the module's result" in str(imported(network, spikes))
+
+
 def test_pooled_values_do_not_saturate(imported):
     layers = (nn.AvgPool2d(6), nn.Flatten(), nn.Linear(4, 6), norse.LIBoxCell())
     network, images = norse.SequentialState(*layers), torch.rand(99, 1, 2, 2)
@@ -348,14 +375,16 @@ def test_weights_widen_only_where_decisions_need_it(imported):
         network[0].weight[0, 0] = -400
     model = imported(network, spikes)
     assert next(iter(model.weight_bits.values())) == 16
-    assert model.agreement > 0.97
+    narrow = imported(network, spikes, widen=False)
+    assert set(narrow.weight_bits.values()) == {8}
+    assert model.agreement > 0.97 > narrow.agreement
 
 
 def test_what_integers_cannot_keep_is_refused(tmp_path):
     network = lively(norse.SequentialState(nn.Linear(9, 4), norse.LIBoxCell()))
     with torch.no_grad():
         network[0].bias.fill_(1e7)
-    with pytest.raises(ModelError, match=r"keep only \d+% .* even with 16-bit weights"):
+    with pytest.raises(ModelError, match=r"keep only \d+% .* weights of up to 16 bits"):
         spikec.from_torch(network, spike_trains(9), tmp_path / "model.onnx", encoding="spikes")
     assert not list(tmp_path.iterdir())
 

@@ -35,7 +35,7 @@ def library(model, name, folder):
     return folder / f"{name}.c"
 
 
-@pytest.mark.parametrize("seed", [*range(28), *range(BRANCHING, BRANCHING + 26)])
+@pytest.mark.parametrize("seed", [*range(28), *range(BRANCHING, BRANCHING + 39)])
 def test_plain_kernels_under_the_sanitizers(seed, tmp_path):
     project, graph = exported(seed, "native", tmp_path), random_graph(seed)
     includes = [f"-I{folder}" for folder in project.glob("lib/*")]

@@ -68,6 +68,7 @@ class _Request:
     channels: Sequence[str] | None
     rate: float | None
     min_agreement: float
+    widen: bool
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_agreement <= 1:
@@ -81,12 +82,13 @@ class _Request:
         generated: bool = False,
         assumptions: Sequence[str] = (),
     ) -> ImportedModel:
-        tuned = tune(check(graph), cases, widen=True, generated=generated)
+        tuned = tune(check(graph), cases, widen=self.widen, generated=generated)
         if tuned.clear_agreement < self.min_agreement:
             raise ModelError(
                 f"integers keep only {tuned.clear_agreement:.0%} of the network's clear decisions "
-                f"on {tuned.cases} {'generated' if generated else 'given'} case(s), even with "
-                "16-bit weights; give typical data, retrain, or lower the least agreement"
+                f"on {tuned.cases} {'generated' if generated else 'given'} case(s), with weights "
+                f"of up to {16 if self.widen else 8} bits; give typical data, retrain, or lower "
+                "the least agreement"
             )
         if not tuned.decided and graph.readout.size > 1:
             undecided = "that the scales suit real input: no case here led to a decision"
@@ -122,6 +124,7 @@ def import_nir(
     channels: Sequence[str] | None = None,
     rate: float | None = None,
     min_agreement: float = MIN_AGREEMENT,
+    widen: bool = True,
 ) -> ImportedModel:
     """Reads a NIR file as `framework` would run it, quantises it and writes the model file.
 
@@ -154,7 +157,7 @@ def import_nir(
             raise ModelError(f"with {coding} as input a sample is one step; leave the steps out")
         with np.errstate(all="ignore"):
             graph = lower(network, _interface(coding, steps, readout, cases)).graph
-        request = _Request(path, classes, channels, rate, min_agreement)
+        request = _Request(path, classes, channels, rate, min_agreement, widen)
         return request.saved(graph, coding, cases, dataset is None, assumptions)
     except ModelError as error:
         raise ModelError(f"{file}: {error}") from None
@@ -173,6 +176,7 @@ def from_torch(
     channels: Sequence[str] | None = None,
     rate: float | None = None,
     min_agreement: float = MIN_AGREEMENT,
+    widen: bool = True,
 ) -> ImportedModel:
     """Reads a network of snnTorch, SpikingJelly, Norse or spikec, and writes the model file.
 
@@ -191,7 +195,7 @@ def from_torch(
     from spikec.training import SrmClassifier
     from spikec.training.export import to_graph
 
-    request = _Request(model_path(output), classes, channels, rate, min_agreement)
+    request = _Request(model_path(output), classes, channels, rate, min_agreement, widen)
     if not isinstance(module, torch.nn.Module):
         raise ModelError(f"cannot import a {type(module).__name__}; pass a torch.nn.Module")
     if isinstance(module, SrmClassifier):
@@ -212,8 +216,8 @@ def from_torch(
     cases = _checked([case.reshape(len(case), -1) for case in given])
     _encoding_of(cases, coding)
     interface = _interface(coding, steps if coding.is_static else given.shape[1], readout, cases)
-    graph = lower(read_module(module, given, interface), interface).graph
-    return request.saved(graph, coding, cases)
+    network, assumptions = read_module(module, given, interface)
+    return request.saved(lower(network, interface).graph, coding, cases, False, assumptions)
 
 
 def _checked(cases: Sequence[Array]) -> list[Array]:

@@ -37,10 +37,11 @@ class _Run:
     result: Tensor | None
 
 
-def read_module(module: nn.Module, cases: Array, interface: Interface) -> Network:
+def read_module(module: nn.Module, cases: Array, interface: Interface) -> tuple[Network, list[str]]:
     """`cases` is cases x samples x the input's shape, with one sample for a static encoding.
 
-    Raises unless the network, in float, does on some of the cases what the module does.
+    Raises unless the network, in float, does on some of the cases what the module does. Also
+    returns what had to be assumed.
     """
     with _evaluating(module):
         run = _run_somehow(module, cases, interface)
@@ -51,8 +52,10 @@ def read_module(module: nn.Module, cases: Array, interface: Interface) -> Networ
             drive = record.neurons.drive(given, Flow.of(name, record.shape))
             populations[name] = Population(record.neurons.dynamics(), drive.reshaped(record.shape))
     network = Network(cases.shape[2:], populations, run.output)
-    _require_same(network, run, interface)
-    return network
+    scores = _require_same(network, run, interface)
+    if run.result is None or run.result.shape != (run.inputs.shape[1], scores.shape[1]):
+        return network, []
+    return network, _readout_assumptions(scores, array(run.result)[: len(scores)])
 
 
 @contextmanager
@@ -118,7 +121,7 @@ def _run_somehow(module: nn.Module, cases: Array, interface: Interface) -> _Run:
     if not any(map(NeuronModule.of, parts.values())):
         raise ModelError(
             f"the {type(module).__name__} has no neurons of snnTorch, SpikingJelly or Norse; "
-            "spikec takes spiking networks only"
+            "spikec takes spiking networks only, and those of other frameworks through NIR"
         )
     calls: dict[str, Callable[[nn.Module, Tensor, Tracer], Any]] = {
         "one step a call": _stepwise,
@@ -152,7 +155,7 @@ def _run_somehow(module: nn.Module, cases: Array, interface: Interface) -> _Run:
                 failures[title] = complaint
                 continue
             whole = None if call is _stepwise else next(tensors_in(result), None)
-            return _Run(tracer, array(given), tracer.output(result), whole)
+            return _Run(tracer, array(given), tracer.output(result, count), whole)
     tried = "; ".join(f"as {title}, {failure}" for title, failure in failures.items())
     raise ModelError(f"cannot run the module for {interface.steps} steps on the example: {tried}")
 
@@ -173,7 +176,8 @@ def _differs(found: Array, wanted: Array, is_voltage: bool) -> bool:
     return not (some_cases_right or wrong.sum() <= _DIFFERING_SHARE * np.count_nonzero(wanted))
 
 
-def _require_same(network: Network, run: _Run, interface: Interface) -> None:
+def _require_same(network: Network, run: _Run, interface: Interface) -> Array:
+    """Compares every population's output. Returns the scores of the cases compared."""
     if interface.encoding is Encoding.RATE:
         interface = replace(interface, encoding=Encoding.SPIKES)
     lowered, records = lower(network, interface), run.tracer.records
@@ -202,11 +206,10 @@ def _require_same(network: Network, run: _Run, interface: Interface) -> None:
                 f"module {name!r} does not behave as spikec has read it; its forward, or what "
                 "feeds it, does something that spikec does not follow, such as changing its state"
             )
-    if run.result is not None and run.result.shape == (run.inputs.shape[1], graph.readout.size):
-        _require_same_decisions(scores, array(run.result)[:count])
+    return scores
 
 
-def _require_same_decisions(scores: Array, result: Array) -> None:
+def _readout_assumptions(scores: Array, result: Array) -> list[str]:
     """For a module that returns a score for each class."""
     of_chosen = result[np.arange(len(result)), scores.argmax(axis=1)]
     if np.mean(np.isclose(of_chosen, result.max(axis=1))) < 0.75:
@@ -214,3 +217,13 @@ def _require_same_decisions(scores: Array, result: Array) -> None:
             "the module's result names other classes than this readout does; choose from count, "
             "membrane (summed over the steps), membrane_peak and membrane_last"
         )
+    # A scale, a mean over the steps or a softmax changes no decision.
+    forms = [result, np.log(result)] if (result > 0).all() else [result]
+    if any(_proportional(scores, form) for form in forms):
+        return []
+    return ["that this readout may stand in for the module's result, which is other numbers"]
+
+
+def _proportional(first: Array, second: Array) -> bool:
+    first, second = (rows - rows.mean(axis=1, keepdims=True) for rows in (first, second))
+    return bool((first * second).sum() >= 0.999 * np.linalg.norm(first) * np.linalg.norm(second))

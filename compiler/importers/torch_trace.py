@@ -1,9 +1,8 @@
 """Watches a PyTorch module run, and records what reaches each neuron.
 
-Every tensor that depends on the input has a twin of tags. A tag says which operation made the
-element, for which step, and which of that operation's outputs it is. Functions that only move
-elements run on the twin too, so any indexing, stacking or time loop is followed. An operation
-becomes a flow only if the last step needs it.
+Every tensor that depends on the input has a twin of tags. Functions that only move elements run on
+the twin too, so any indexing, stacking or time loop is followed. An operation becomes a flow only
+if the last step needs it.
 """
 
 import math
@@ -20,16 +19,14 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakTensorKeyDictionary
 
 from spikec.compiler.errors import ModelError
+from spikec.compiler.importers import torch_tags
 from spikec.compiler.importers.flows import Flow, Shape
 from spikec.compiler.importers.network import INPUT, blaming
 from spikec.compiler.importers.torch_neurons import NeuronModule, array
 from spikec.compiler.importers.torch_ops import LAYERS
+from spikec.compiler.importers.torch_tags import CONSTANT, last_row, row_axes, row_steps
 from spikec.compiler.ir import Array
 
-_BITS = 20
-_MASK = (1 << _BITS) - 1
-# The tag of an element that does not depend on the input, such as a state's first zeros.
-_CONSTANT = 0
 _MOVING = {"view", "view_as", "reshape", "reshape_as", "flatten", "unflatten", "squeeze"}
 _MOVING |= {"unsqueeze", "permute", "transpose", "t", "swapaxes", "movedim", "getitem", "setitem"}
 _MOVING |= {"select", "narrow", "unbind", "split", "chunk", "stack", "cat", "concat", "concatenate"}
@@ -93,26 +90,6 @@ def _draws(name: str, args: Any, result: Any) -> bool:
     return any(tensor.numel() == result.numel() for tensor in tensors_in(args[1:]))
 
 
-def _last_row(tags: Tensor, axes: int) -> Array:
-    """The last case at the last step, with the shape of the last `axes` axes."""
-    return tags[(-1,) * (tags.ndim - axes)].numpy().copy()
-
-
-def _feature_axes(tags: Tensor) -> int:
-    """How many last axes make up one case at one step: along the others, no feature changes."""
-    for axis in range(tags.ndim):
-        along = tags[(-1,) * axis + (slice(None),) + (-1,) * (tags.ndim - axis - 1)]
-        if (along[along != _CONSTANT] & _MASK).unique().numel() > 1:
-            return tags.ndim - axis
-    return 0
-
-
-def _steps_of(tags: Tensor, axes: int) -> Tensor:
-    """The latest step in each row."""
-    rows = tags.reshape(*tags.shape[: tags.ndim - axes], -1)
-    return (rows >> _BITS & _MASK).amax(-1)
-
-
 class Tracer(TorchFunctionMode):
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
@@ -169,7 +146,7 @@ class Tracer(TorchFunctionMode):
         frames = output if neurons.runs_many_steps else output[None]
         steps = len(record.outputs) + torch.arange(len(frames))[:, None]
         record.cases, record.shape = frames.shape[1], tuple(frames.shape[2:])
-        record.given = _last_row(self._tags_of(given), len(record.shape))
+        record.given = last_row(self._tags_of(given), len(record.shape))
         record.outputs += list(array(frames[:, :_RECORDED_CASES]))
         if (voltage := neurons.voltage()) is not None:
             record.last_voltage = array(voltage[:_RECORDED_CASES])
@@ -184,17 +161,13 @@ class Tracer(TorchFunctionMode):
 
     def _tags_of(self, tensor: Tensor) -> Tensor:
         tags: Tensor | None = self._tags.get(tensor)
-        return torch.full(tensor.shape, _CONSTANT) if tags is None else tags
+        return torch.full(tensor.shape, CONSTANT) if tags is None else tags
 
     def _makers(self, tensors: list[Tensor]) -> set[int]:
-        numbers = ((self._tags_of(tensor) >> 2 * _BITS).unique_consecutive() for tensor in tensors)
-        return {number for some in numbers for number in some.tolist()} - {_CONSTANT}
+        return {n for tensor in tensors for n in torch_tags.operations_in(self._tags_of(tensor))}
 
     def _made(self, result: Tensor, operation: Operation, steps: Tensor) -> None:
-        """Tags a result that has a row for each of `steps`."""
-        features = torch.arange(result.numel() // max(steps.numel(), 1)) & _MASK
-        tags = len(self.operations) << 2 * _BITS | steps[..., None] << _BITS | features
-        self._tags[result] = tags.reshape(result.shape)
+        self._tags[result] = torch_tags.made(len(self.operations), steps, result.shape)
         self.operations.append(operation)
 
     def _opaque(self, results: list[Tensor], name: str, parents: set[int], reason: str) -> None:
@@ -223,8 +196,8 @@ class Tracer(TorchFunctionMode):
             self._move(func, name, args, kwargs, results)
         elif _draws(name, args, result) and any(map(self._are_the_rates, traced)):
             self._draw(result)
-        elif name in ("sum", "mean") and (axis := self._time_axis(*args, **kwargs)) is not None:
-            self._over_time(name, traced[0], axis, result)
+        elif name in ("sum", "mean") and first_only and args[0].ndim:
+            self._reduce(name, result, *args, **kwargs)
         elif name == "relu":
             self._relu(traced[0], result)
         elif name in LAYERS and first_only:
@@ -263,24 +236,40 @@ class Tracer(TorchFunctionMode):
         self._tags[spikes] = self._tags[frames].reshape(spikes.shape)
         self.drawn += list(frames)
 
-    def _time_axis(self, tensor: Tensor, dim: Any = None, *_: Any, **__: Any) -> int | None:
-        """`dim`, if it runs through all the steps."""
-        if not isinstance(dim, int) or tensor.shape[dim] < 2:
-            return None
-        steps = _last_row(self._tags[tensor].movedim(dim, -1), 1) >> _BITS & _MASK
-        return dim if np.array_equal(steps, np.arange(len(steps))) else None
-
-    def _over_time(self, name: str, tensor: Tensor, axis: int, result: Tensor) -> None:
-        """The readout adds up the steps, so later weights can as well act on each step."""
-        tags = self._tags[tensor].select(axis, -1)
-        axes, factor = _feature_axes(tags), tensor.shape[axis] if name == "sum" else 1
-        row = _last_row(tags, axes)
+    def _reduce(
+        self, name: str, result: Tensor, tensor: Tensor, dim: Any = None, *_: Any, **named: Any
+    ) -> None:
+        """A sum or mean within rows is a layer. One over time is the readout's, and later weights
+        can as well act on each step."""
+        tags, makers = self._tags[tensor], self._makers([tensor])
+        dim = named.get("axis", dim)
+        axes = {
+            int(axis) % tags.ndim for axis in np.ravel(range(tags.ndim) if dim is None else dim)
+        }
+        factor = result.numel() / tensor.numel() if name == "mean" else 1
+        for axis in axes:
+            if torch_tags.runs_through_the_steps(tags, axis):
+                factor *= tags.shape[axis]
+                tags = tags.narrow(axis, tags.shape[axis] - 1, 1)
+        width = row_axes(tags)
+        first = tags.ndim - width
+        if any(axis < first and tags.shape[axis] > 1 for axis in axes):
+            self._opaque([result], name, makers, "mixes cases or tensors, which spikec does not")
+            return
+        row = last_row(tags, width)
+        kept = [1 if first + axis in axes else size for axis, size in enumerate(row.shape)]
+        size = math.prod(kept)
 
         def build() -> Flow:
-            return self.flow_of(row).scaled(factor)
+            flow, places = self.flow_of(row), np.arange(size).reshape(kept)
+            if size != row.size:
+                flow = flow.picked(
+                    np.arange(row.size), np.broadcast_to(places, row.shape).ravel(), size
+                )
+            return flow.scaled(factor)
 
-        operation = Operation(name, self._places[-1], self._makers([tensor]), build)
-        self._made(result, operation, _steps_of(tags, axes))
+        operation = Operation(name, self._places[-1], makers, build, is_layer=1 < size < row.size)
+        self._made(result, operation, row_steps(tags, width))
 
     def _relu(self, tensor: Tensor, result: Tensor) -> None:
         """It changes no spike."""
@@ -293,21 +282,21 @@ class Tracer(TorchFunctionMode):
     def _layer(self, name: str, args: Any, kwargs: Any, result: Tensor) -> None:
         (axes, apply), tags = LAYERS[name], self._tags[args[0]]
         axes = axes or tags.ndim - 1
-        row, rest = _last_row(tags, axes), args[1:]
+        row, rest = last_row(tags, axes), args[1:]
 
         def build() -> Flow:
             return apply(self.flow_of(row), *rest, **kwargs)
 
         self._made(
-            result, Operation(name, self._places[-1], set(), build, True), _steps_of(tags, axes)
+            result, Operation(name, self._places[-1], set(), build, True), row_steps(tags, axes)
         )
 
     def _arithmetic(self, name: str, args: Any, result: Tensor) -> None:
         traced = [value for value in args if isinstance(value, Tensor) and value in self._tags]
         twins = [self._tags[value].expand(result.shape) for value in traced]
-        axes = max(map(_feature_axes, twins))
-        steps = reduce(torch.maximum, (_steps_of(tags, axes) for tags in twins))
-        rows, step = [_last_row(tags, axes) for tags in twins], int(steps.flatten()[-1])
+        axes = max(map(row_axes, twins))
+        steps = reduce(torch.maximum, (row_steps(tags, axes) for tags in twins))
+        rows, step = [last_row(tags, axes) for tags in twins], int(steps.flatten()[-1])
         others = [value for value in args if not any(value is tensor for tensor in traced)]
         constant = np.broadcast_to(array(others[0] if others else 0), result.shape)
         constant = constant[(-1,) * (result.ndim - axes)]
@@ -328,21 +317,22 @@ class Tracer(TorchFunctionMode):
 
     def flow_of(self, row: Array, step: int | None = None) -> Flow:
         """What a row of tags holds, seen from `step`, or else from the row's latest step."""
-        tags = row.ravel()
-        makers, features = tags >> _BITS, tags & _MASK
-        step = int((makers & _MASK).max()) if step is None else step
+        makers, steps, features = torch_tags.unpacked(row.ravel())
+        step = int(steps.max()) if step is None else step
+        if step < steps.max():
+            raise ModelError("reads a later step")
         total = Flow(row.shape, (), np.zeros(row.size))
-        for maker in np.unique(makers[tags != _CONSTANT]).tolist():
-            if step < maker & _MASK:
-                raise ModelError("reads a later step")
-            flow = self.operations[maker >> _BITS].flow.delayed(step - (maker & _MASK))
-            places = np.flatnonzero(makers == maker)
+        for maker, then in np.unique([makers, steps], axis=1).T.tolist():
+            if maker == CONSTANT:
+                continue
+            flow = self.operations[maker].flow.delayed(step - then)
+            places = np.flatnonzero((makers == maker) & (steps == then))
             if flow.size != row.size or not np.array_equal(features[places], np.arange(row.size)):
                 flow = flow.picked(features[places], places, row.size)
             total = total.plus(flow)
         return total
 
-    def output(self, result: Any) -> Flow:
+    def output(self, result: Any, cases: int) -> Flow:
         """The last layer that the module's result comes from."""
         waiting, seen = self._makers(list(tensors_in(result))), set()
         while waiting:
@@ -359,4 +349,10 @@ class Tracer(TorchFunctionMode):
                     "part of a readout that spikec has"
                 )
         flow = self.operations[last].flow
-        return flow.reshaped((math.prod(flow.shape),))
+        shapes = [tensor.shape for tensor in tensors_in(result) if tensor.ndim > 1]
+        if shapes and all(shape.numel() % (cases * flow.size) for shape in shapes):
+            raise ModelError(
+                f"the module returns the shape {list(shapes[0])}, but its last layer has "
+                f"{flow.size} outputs; return that layer's output"
+            )
+        return flow.reshaped((flow.size,))
