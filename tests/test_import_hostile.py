@@ -130,6 +130,7 @@ for path in sys.argv[1:]:
         print(json.dumps([str(import_nir(path, path + ".onnx", framework="spikingjelly")), 0]))
     except ModelError as error:
         print(json.dumps([str(error), time.monotonic() - start]))
+assert "torch" not in sys.modules
 """
 
 

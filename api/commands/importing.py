@@ -277,6 +277,6 @@ def _generated(coding: Encoding, size: int) -> list[Array]:
 
 
 def _classes(dataset: Dataset, outputs: int) -> Sequence[str] | None:
-    """The data's labels in sorted order, unless they are the outputs' own numbers or too few."""
+    """The data's labels in sorted order, if there is one for each output."""
     names = () if dataset.labels is None else dataset.classes()
     return names if len(names) == outputs else None

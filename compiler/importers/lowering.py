@@ -102,7 +102,7 @@ class _Lowering:
         self.delays: dict[tuple[str, int], ir.Delay] = {}
         # Pools and relays, which all their readers share.
         self.shared: dict[tuple[object, ...], _Edge] = {}
-        self.taken = {ir.SAMPLES, "input", "readout"}
+        self.taken = {ir.SAMPLES, "input", "readout", "spk"}  # the last prefixes the kernels
         self.edges: dict[str, _Edge] = {}
         self.done: set[str] = set()
 
@@ -224,7 +224,7 @@ class _Lowering:
 
     def _named_edge(self, source: str, delay: int) -> _Edge:
         edge = self.edges[source]
-        if source == INPUT and self.interface.encoding is Encoding.CONSTANT:
+        if source == INPUT and self.network.timeless_input:
             return edge
         steps = delay or int(source not in self.done)
         if steps and (source, steps) not in self.delays:

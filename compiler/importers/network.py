@@ -69,11 +69,15 @@ class Population:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """The edge that closes a cycle carries the previous step, unless it has a delay already."""
+    """The edge that closes a cycle carries the previous step, unless it has a delay already.
+
+    With `timeless_input` the input is one tensor that every step reads, so it has no delays.
+    """
 
     input_shape: Shape
     populations: dict[str, Population]
     output: Flow
+    timeless_input: bool = False
 
 
 @contextmanager

@@ -32,6 +32,12 @@ class Framework(StrEnum):
     SPIKINGJELLY = "spikingjelly"
 
 
+_DROPPED = {
+    Framework.SINABS: "the defaults of norm_input, tau_syn and min_v_mem, which the export drops",
+    Framework.ROCKPOOL: "no neuron bias and no recurrent weights, which the export drops",
+}
+
+
 class ResetChoice(StrEnum):
     ZERO = "zero"
     SUBTRACT = "subtract"
@@ -99,6 +105,8 @@ class Dialect:
     def dynamics(self, node: NirNode, recurrent: bool) -> Dynamics:
         if node.kind == "Threshold":
             return Dynamics(decay=0, threshold=node.numbers("threshold"), reset=Reset.ZERO)
+        if self.framework in _DROPPED:
+            self._assume(_DROPPED[self.framework])
         if node.kind in ("I", "IF"):
             in_seconds = self.framework is Framework.SPIKINGJELLY
             dynamics = Dynamics(decay=1, gain=node.numbers("r") * (self.step if in_seconds else 1))
@@ -131,10 +139,8 @@ class Dialect:
         if framework is Framework.SINABS:
             normalised = node.kind != "LI"
             gain = resistance * (1 - decay if normalised else 1)
-            self._assume("Sinabs's defaults for norm_input, tau_syn and min_v_mem, which it drops")
         elif framework is Framework.ROCKPOOL:
             gain = gain if node.kind == "LI" else gain / decay
-            self._assume("no neuron bias and no recurrent weights, which Rockpool's export drops")
         current_decay = None
         if has_current:
             share, current_decay = self._leak(node, "tau_syn")

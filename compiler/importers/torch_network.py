@@ -51,7 +51,8 @@ def read_module(module: nn.Module, cases: Array, interface: Interface) -> tuple[
             given = run.tracer.flow_of(record.given, interface.steps - 1)
             drive = record.neurons.drive(given, Flow.of(name, record.shape))
             populations[name] = Population(record.neurons.dynamics(), drive.reshaped(record.shape))
-    network = Network(cases.shape[2:], populations, run.output)
+    timeless = interface.encoding is Encoding.CONSTANT
+    network = Network(cases.shape[2:], populations, run.output, timeless)
     scores = _require_same(network, run, interface)
     if run.result is None or run.result.shape != (run.inputs.shape[1], scores.shape[1]):
         return network, []
