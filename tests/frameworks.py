@@ -5,6 +5,7 @@ import pytest
 import torch
 from torch import nn
 
+import spikec
 from spikec.compiler import model_file
 from spikec.compiler.reference import read_samples, simulate
 
@@ -17,6 +18,23 @@ def float64():
     torch.set_default_dtype(torch.float64)
     yield
     torch.set_default_dtype(torch.float32)
+
+
+@pytest.fixture
+def imported(tmp_path):
+    def run(network, example, encoding="spikes", **options):
+        options |= {"encoding": encoding, "min_agreement": 0}
+        return spikec.from_torch(network, example, tmp_path / "model.onnx", **options)
+
+    return run
+
+
+def two_layers(make, container=nn.Sequential, **scales):
+    return lively(container(nn.Linear(9, 14), make(14), nn.Linear(14, 5), make(5)), **scales)
+
+
+def each(size, low, high):
+    return torch.empty(size).uniform_(low, high)
 
 
 def in_float64(network):

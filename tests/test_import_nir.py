@@ -12,6 +12,7 @@ from frameworks import (
     STEPS,
     assert_same_spikes,
     assert_same_voltages,
+    each,
     float64,  # noqa: F401
     float_graph,
     history,
@@ -19,6 +20,7 @@ from frameworks import (
     spike_trains,
     stepped,
     threaded,
+    two_layers,
 )
 from rockpool.nn.combinators import Sequential as RockpoolSequential
 from rockpool.nn.modules import ExpSynTorch, LIFTorch, LinearTorch
@@ -47,14 +49,6 @@ def imported(tmp_path):
     return run
 
 
-def dense(make, container=nn.Sequential, **scales):
-    return lively(container(nn.Linear(9, 14), make(14), nn.Linear(14, 5), make(5)), **scales)
-
-
-def each(size, low, high):
-    return torch.empty(size).uniform_(low, high)
-
-
 def betas(size):
     """With the 1 and the more than 1 that training can leave."""
     return torch.cat([torch.tensor([1.0, 1.1]), each(size - 2, 0.3, 0.95)])
@@ -77,7 +71,7 @@ SNNTORCH = {
 )
 def test_from_snntorch(kind, reset, delay, imported):
     options = {"init_hidden": True, "reset_mechanism": reset, "reset_delay": delay is None}
-    network, spikes = dense(lambda size: SNNTORCH[kind](size, **options)), spike_trains(9)
+    network, spikes = two_layers(lambda size: SNNTORCH[kind](size, **options)), spike_trains(9)
     graph = snntorch_to_nir(network, spikes[0, :1], ignore_dims=[0])
     model = imported(graph, "snntorch", reset=reset, reset_delay=delay)
     assert_same_spikes(model, spikes, stepped(network, spikes))
@@ -111,7 +105,7 @@ def as_arrays(graph):
 
 @pytest.mark.parametrize("kind", NORSE)
 def test_from_norse(kind, imported):
-    network, spikes = dense(NORSE[kind], norse.SequentialState), spike_trains(9)
+    network, spikes = two_layers(NORSE[kind], norse.SequentialState), spike_trains(9)
     graph = as_arrays(norse.to_nir(network, spikes[0, 0]))
     assert_same_spikes(imported(graph, "norse", dt=1e-3), spikes, threaded(network, spikes))
 
@@ -130,13 +124,6 @@ def test_from_spikingjelly(make, imported):
     network, spikes = lively(nn.Sequential(*layers, make())), spike_trains(2, 8, 8)
     model = imported(spikingjelly_to_nir(network, spikes[0, :1]), "spikingjelly")
     assert_same_spikes(model, spikes, stepped(network, spikes))
-
-
-class InFloat64(nn.Module):
-    """Sinabs and Rockpool count spikes in float32."""
-
-    def forward(self, spikes):
-        return spikes.double()
 
 
 @torch.no_grad()

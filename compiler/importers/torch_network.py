@@ -17,7 +17,7 @@ from spikec.compiler.importers.flows import Flow
 from spikec.compiler.importers.lowering import Interface, lower
 from spikec.compiler.importers.network import Encoding, Network, Population, blaming
 from spikec.compiler.importers.torch_neurons import NeuronModule, array, reset_state
-from spikec.compiler.importers.torch_trace import Tracer, tensors_in
+from spikec.compiler.importers.torch_trace import VOLTAGE, Tracer, tensors_in
 from spikec.compiler.ir import Array
 from spikec.compiler.reference import read_samples, simulate
 
@@ -51,12 +51,25 @@ def read_module(module: nn.Module, cases: Array, interface: Interface) -> tuple[
             given = run.tracer.flow_of(record.given, interface.steps - 1)
             drive = record.neurons.drive(given, Flow.of(name, record.shape))
             populations[name] = Population(record.neurons.dynamics(), drive.reshaped(record.shape))
+    _add_voltages(populations, run.output)
     timeless = interface.encoding is Encoding.CONSTANT
     network = Network(cases.shape[2:], populations, run.output, timeless)
     scores = _require_same(network, run, interface)
     if run.result is None or run.result.shape != (run.inputs.shape[1], scores.shape[1]):
         return network, []
     return network, _readout_assumptions(scores, array(run.result)[: len(scores)])
+
+
+def _add_voltages(populations: dict[str, Population], output: Flow) -> None:
+    """A voltage that is read comes from a twin without a threshold, which may be all it takes."""
+    flows = (output, *(population.drive for population in populations.values()))
+    read = {name for flow in flows for name, _ in flow.sources}
+    for name, population in list(populations.items()):
+        if name + VOLTAGE in read:
+            silent = replace(population.dynamics, threshold=None)
+            populations[name + VOLTAGE] = replace(population, dynamics=silent)
+            if name not in read:
+                del populations[name]
 
 
 @contextmanager
@@ -102,15 +115,21 @@ def _drawing(rates: Array, steps: int, module: nn.Module, inputs: Tensor, tracer
 
 
 def _stepwise(module: nn.Module, inputs: Tensor, tracer: Tracer) -> Any:
-    """For a module that does one step. With a second argument it takes and returns its state."""
+    """For a module that does one step. Further arguments are its states, None at first."""
     tracer.mark_input(inputs, tuple(inputs.shape[2:]), 0)
-    arguments = list(inspect.signature(module.forward).parameters.values())
-    takes_state = len(arguments) > 1 and arguments[1].kind is arguments[1].POSITIONAL_OR_KEYWORD
-    result: Any = (None, None)
+    _, *arguments = inspect.signature(module.forward).parameters.values()
+    states = [
+        None
+        for argument in arguments
+        if argument.kind is argument.POSITIONAL_OR_KEYWORD
+        and (argument.default is None or argument.default is argument.empty)
+    ]
     with tracer.watching():
         for step in inputs:
-            result = module(step, result[1]) if takes_state else module(step)
-    return result[0] if takes_state else result
+            result = module(step, *states)
+            if states and isinstance(result, tuple) and len(result) == 1 + len(states):
+                result, *states = result
+    return result
 
 
 def _run_somehow(module: nn.Module, cases: Array, interface: Interface) -> _Run:
@@ -182,22 +201,20 @@ def _require_same(network: Network, run: _Run, interface: Interface) -> Array:
     if interface.encoding is Encoding.RATE:
         interface = replace(interface, encoding=Encoding.SPIKES)
     lowered, records = lower(network, interface), run.tracer.records
+    names = {name: lowered.names.get(name) or lowered.names[name + VOLTAGE] for name in records}
     graph, count = lowered.graph, len(next(iter(records.values())).outputs[0])
     samples = run.inputs[: 1 if interface.encoding.is_static else None, :count]
     cases = [read_samples(graph, samples[:, n].reshape(len(samples), -1)) for n in range(count)]
-    found = {
-        name: np.zeros((interface.steps, count, graph[lowered.names[name]].size))
-        for name in records
-    }
+    found = {name: np.zeros((interface.steps, count, graph[names[name]].size)) for name in records}
     scores = np.zeros((count, graph.readout.size))
     for moment in simulate(graph, cases, every_step=True):
         simulation = moment.simulation
         scores[moment.cases] = simulation.scores
         for name, outputs in found.items():
-            output = simulation.states[lowered.names[name]]["output"]
+            output = simulation.states[names[name]]["output"]
             outputs[simulation.steps_done - 1, moment.cases] = output
     for name, record in records.items():
-        node = graph[lowered.names[name]]
+        node = graph[names[name]]
         is_voltage = isinstance(node, ir.Neurons) and node.threshold is None
         wanted = np.reshape(record.outputs, found[name].shape)
         if is_voltage and record.last_voltage is not None:

@@ -4,13 +4,14 @@ A module is known by its class, or by the nearest known base class. A subclass t
 dynamics is caught when the imported network is compared with the module.
 """
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from spikec.compiler.errors import ModelError
 from spikec.compiler.importers.flows import Flow
@@ -23,6 +24,7 @@ _NEURON_BASES = {
     "snntorch.SpikingNeuron",
     "snntorch.LeakyParallel",
     "spikingjelly.BaseNode",
+    "spikingjelly.NonSpikingBaseNode",
     "norse.SNNCell",
     "norse.SNN",
     "norse.SNNRecurrentCell",
@@ -31,7 +33,7 @@ _NEURON_BASES = {
 
 
 def array(value: Any) -> Array:
-    if isinstance(value, torch.Tensor):
+    if isinstance(value, Tensor):
         value = value.detach().cpu().double().numpy()
     return np.array(value, np.float64)
 
@@ -63,6 +65,10 @@ def _snntorch(module: Any, kind: str) -> Dynamics:
 
 
 def _spikingjelly(module: Any, kind: str) -> Dynamics:
+    if kind == "NonSpikingIFNode":
+        return Dynamics(decay=1)
+    if kind == "NonSpikingLIFNode":
+        return Dynamics(decay=1 - 1 / array(module.tau), gain=1 / array(module.tau))
     level = module.v_reset or 0.0
     reset = Reset.SUBTRACT if module.v_reset is None else Reset.ZERO
     dynamics = Dynamics(
@@ -103,7 +109,10 @@ def _norse(module: Any, kind: str) -> Dynamics:
 
 _READERS: dict[str, tuple[Callable[[Any, str], Dynamics], str]] = {
     "snntorch": (_snntorch, "Leaky Synaptic RLeaky RSynaptic Lapicque"),
-    "spikingjelly": (_spikingjelly, "IFNode LIFNode ParametricLIFNode CUBALIFNode"),
+    "spikingjelly": (
+        _spikingjelly,
+        "IFNode LIFNode ParametricLIFNode CUBALIFNode NonSpikingIFNode NonSpikingLIFNode",
+    ),
     "norse": (
         _norse,
         "LIFCell LIF LIFRecurrentCell LIFRecurrent LIFBoxCell IAFCell IAF LICell LI LIBoxCell "
@@ -135,20 +144,31 @@ class NeuronModule:
         return NeuronModule(module, framework, kind)
 
     @property
-    def runs_many_steps(self) -> bool:
-        """Whether the first axis of its output is time."""
+    def fires(self) -> bool:
         if self.framework == "norse":
-            return not self.kind.endswith("Cell")
-        return getattr(self.module, "step_mode", "s") == "m"
+            return hasattr(self.module.p, "v_th")
+        return not self.kind.startswith("NonSpiking")
 
     @property
-    def fires(self) -> bool:
-        return self.framework != "norse" or hasattr(self.module.p, "v_th")
+    def only_integrates(self) -> bool:
+        """Whether it spikes, but to no effect on the voltage that it hands back."""
+        return self.framework == "snntorch" and self.module.reset_mechanism == "none"
+
+    def output(self, given: Tensor, result: Tensor) -> tuple[Tensor, bool]:
+        """A call's spikes or voltages, and whether their first axis is time."""
+        if self.framework == "norse":
+            return result, not self.kind.endswith("Cell")
+        if self.fires:
+            return result, getattr(self.module, "step_mode", "s") == "m"
+        # These return a summary over the steps, unless they are told of none.
+        twin = copy.copy(self.module)
+        twin.decode = None
+        return torch.stack(twin.forward(given)), True
 
     def dynamics(self) -> Dynamics:
         return _READERS[self.framework][0](self.module, self.kind)
 
-    def voltage(self) -> torch.Tensor | None:
+    def voltage(self) -> Tensor | None:
         """What the last call has left, where the module shows it."""
         return getattr(self.module, "mem" if self.framework == "snntorch" else "v", None)
 

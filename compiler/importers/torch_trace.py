@@ -42,6 +42,9 @@ _ARITHMETIC = {"add", "sub", "rsub", "mul", "div", "neg"}
 _ALIASES = {"radd": "add", "iadd": "add", "rmul": "mul", "imul": "mul", "isub": "sub"}
 _ALIASES |= {"truediv": "div", "itruediv": "div", "true_divide": "div"}
 _RECORDED_CASES = 16
+# After a module's name, it names the source that is the module's voltage and not its spikes.
+VOLTAGE = " voltage"
+_NOT_AN_OUTPUT = "goes on to another layer; spikec passes on only spikes, and voltages never reset"
 _NO_SUCH_LAYER = "is not a layer that spikec has"
 
 
@@ -142,8 +145,9 @@ class Tracer(TorchFunctionMode):
     def _record(
         self, name: str, neurons: NeuronModule, given: Tensor, results: list[Tensor]
     ) -> None:
-        record, (output, *states) = self.records.setdefault(name, NeuronRecord(neurons)), results
-        frames = output if neurons.runs_many_steps else output[None]
+        record = self.records.setdefault(name, NeuronRecord(neurons))
+        output, many_steps = neurons.output(given, results[0])
+        frames = output if many_steps else output[None]
         steps = len(record.outputs) + torch.arange(len(frames))[:, None]
         record.cases, record.shape = frames.shape[1], tuple(frames.shape[2:])
         record.given = last_row(self._tags_of(given), len(record.shape))
@@ -155,9 +159,13 @@ class Tracer(TorchFunctionMode):
         self._made(output, operation, steps.expand(frames.shape[:2]))
         number = len(self.operations) - 1
         # A recurrent cell's state holds its spikes again.
-        for state in (state for state in states if state is not output):
-            reason = "goes on to another layer, and spikec passes on only a neuron's output"
-            self._opaque([state], "state", {number}, reason)
+        for state in (state for state in results if state is not output):
+            if neurons.only_integrates and state is voltage:
+                flow = partial(Flow.of, name + VOLTAGE, record.shape)
+                operation = Operation("state", self._places[-1], {number}, flow)
+                self._made(state, operation, steps.expand(frames.shape[:2]))
+            else:
+                self._opaque([state], "state", {number}, _NOT_AN_OUTPUT)
 
     def _tags_of(self, tensor: Tensor) -> Tensor:
         tags: Tensor | None = self._tags.get(tensor)
@@ -254,7 +262,7 @@ class Tracer(TorchFunctionMode):
         width = row_axes(tags)
         first = tags.ndim - width
         if any(axis < first and tags.shape[axis] > 1 for axis in axes):
-            self._opaque([result], name, makers, "mixes cases or tensors, which spikec does not")
+            self._add_stacked(name, tags, axes, width, factor, result)
             return
         row = last_row(tags, width)
         kept = [1 if first + axis in axes else size for axis, size in enumerate(row.shape)]
@@ -270,6 +278,22 @@ class Tracer(TorchFunctionMode):
 
         operation = Operation(name, self._places[-1], makers, build, is_layer=1 < size < row.size)
         self._made(result, operation, row_steps(tags, width))
+
+    def _add_stacked(
+        self, name: str, tags: Tensor, axes: set[int], width: int, factor: float, result: Tensor
+    ) -> None:
+        parts, makers = tags.movedim(min(axes), 0), torch_tags.operations_in(tags)
+        rows = [last_row(part, width) for part in parts]
+        if len(axes) > 1 or np.array_equal(rows[0], rows[-1]):
+            self._opaque([result], name, makers, "mixes cases, which spikec does not")
+            return
+        steps = row_steps(parts, width).amax(0)
+        step = int(steps.flatten()[-1])
+
+        def build() -> Flow:
+            return reduce(Flow.plus, (self.flow_of(row, step) for row in rows)).scaled(factor)
+
+        self._made(result, Operation(name, self._places[-1], makers, build), steps)
 
     def _relu(self, tensor: Tensor, result: Tensor) -> None:
         """It changes no spike."""
