@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from spikec.compiler import ir
+from spikec.compiler.bounds import spike_sum_bound
 from spikec.compiler.check import check
 from spikec.compiler.ir import Reset, Signal, Summary, Timing
 from spikec.compiler.model import Model
@@ -15,6 +16,12 @@ from spikec.compiler.windows import Axis
 SIZES = (1, 2, 3, 4, 5, 7, 8, 9, 12, 13, 16, 17, 21, 24, 27, 32, 35)
 # Seeds from here on give graphs that branch and loop, as imported networks do.
 BRANCHING = 100
+
+
+def bounded(node, signal):
+    """For a connection from spikes, whose bound needs no graph around it."""
+    assert signal is Signal.SPIKES
+    return replace(node, bound=spike_sum_bound(node.weights))
 
 
 def random_decay(random, shape):
