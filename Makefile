@@ -45,4 +45,6 @@ test-tools:
 		$(APT) update; $(APT) install --yes $(notdir $(PYTHON))-venv; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@# With their dependencies these would bring torchvision and an older nir.
+	$(BIN)/pip install --quiet --constraint constraints.txt --no-deps norse sinabs spikingjelly
 	touch $@

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from spikec.commands.flashing import flash as flash
     from spikec.commands.golden_vectors import golden as golden
     from spikec.commands.importing import from_torch as from_torch
+    from spikec.commands.importing import import_nir as import_nir
     from spikec.commands.inspecting import inspect as inspect
     from spikec.commands.making import train as train
     from spikec.commands.pulling import pull as pull
@@ -36,6 +37,7 @@ _HOMES = {
     "flash": "commands.flashing",
     "from_torch": "commands.importing",
     "golden": "commands.golden_vectors",
+    "import_nir": "commands.importing",
     "inspect": "commands.inspecting",
     "pull": "commands.pulling",
     "robot": "commands.robot_suites",

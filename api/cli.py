@@ -77,6 +77,29 @@ def train(
     _show(spikec.train(**_given(locals(), constants=_numbers(constants))), as_json)
 
 
+@app.command("import")
+def import_nir(
+    file: Annotated[Path, typer.Argument(metavar="FILE.nir")],
+    framework: Annotated[str, _option("The framework that wrote it, such as snntorch.", "--from")],
+    output: NewModel,
+    reset: Annotated[
+        str | None, _option("zero, subtract or none, where the file cannot tell.")
+    ] = None,
+    reset_delay: Annotated[bool | None, _option("snnTorch's reset_delay.")] = None,
+    dt: Annotated[float | None, _option("The time step in seconds.")] = None,
+    data: Annotated[Path | None, _option("Typical input, for the quantiser.")] = None,
+    encoding: Annotated[str | None, _option("How samples become input; see the manual.")] = None,
+    steps: Annotated[int | None, _option("Steps a sample, for constant or rate encoding.")] = None,
+    readout: Annotated[str | None, _option("count or membrane.")] = None,
+    rate: Annotated[float | None, _option("The sample rate in Hz.")] = None,
+    min_agreement: Annotated[float, _option("The share of decisions to keep.")] = 0.95,
+    widen: Annotated[bool, _option("Allow 16-bit weights where 8 lose decisions.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Import a network from a NIR file, quantise it and write the model file."""
+    _show(spikec.import_nir(**_given(locals())), as_json)
+
+
 @app.command()
 def eval(model: Model, data: Data, as_json: Json = False) -> None:
     """Score the float and the integer model on the host."""
@@ -178,7 +201,7 @@ def demo(
 
 @app.command()
 def inspect(model: Model, as_json: Json = False) -> None:
-    """Show what a model file holds."""
+    """Show what a model file or a NIR file holds."""
     _show(spikec.inspect(model), as_json)
 
 

@@ -40,6 +40,8 @@ class Model:
             if len(names) != node.size or not all(isinstance(name, str) for name in names):
                 raise ModelError(f"the model needs {node.size} {kind} names, and has {len(names)}")
         check_rate(self.rate)
+        if not isinstance(self.label, str | None):
+            raise ModelError("the name of the label column must be text")
 
     @cached_property
     def hash(self) -> str:

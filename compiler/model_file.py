@@ -80,6 +80,7 @@ def serialise(model: Model) -> bytes:
         "channels": model.channels,
         "classes": model.classes,
         "rate": model.rate,
+        "label": model.label,
     }
     helper.set_model_props(proto, {DOMAIN: json.dumps(description)})
     return bytes(proto.SerializeToString(deterministic=True))
@@ -87,7 +88,7 @@ def serialise(model: Model) -> bytes:
 
 def _checksum(model: Model) -> int:
     """Covers all that the loader reads and the hash leaves out."""
-    rest = [graph_hash(model.floats), model.channels, model.classes, model.rate]
+    rest = [graph_hash(model.floats), model.channels, model.classes, model.rate, model.label]
     return zlib.crc32(json.dumps(rest).encode())
 
 
@@ -128,7 +129,7 @@ def load(path: str | Path) -> Model:
         size = path.stat().st_size
         if not 0 < size <= MAX_FILE_BYTES:
             raise ModelError("the file is larger than 256 MiB" if size else "the file is empty")
-        return _parse(path.read_bytes())
+        return parse(path.read_bytes())
     except OSError as error:
         raise ModelError(f"{path}: cannot read the model: {error.strerror}") from error
     except ModelError as error:
@@ -141,7 +142,7 @@ def _uses_our_operators(proto: onnx.ModelProto) -> bool:
     return any(call.domain == DOMAIN for call in proto.graph.node)
 
 
-def _parse(contents: bytes) -> Model:
+def parse(contents: bytes) -> Model:
     proto = onnx.load_model_from_string(contents)
     properties = {entry.key: entry.value for entry in proto.metadata_props}
     if DOMAIN not in properties:
@@ -158,6 +159,7 @@ def _parse(contents: bytes) -> Model:
         tuple(description["channels"]),
         tuple(description["classes"]),
         description["rate"],
+        description["label"],
     )
     if (model.hash, _checksum(model)) != (description["hash"], description["checksum"]):
         raise ModelError("damaged: it does not match its checksum; copy or train it again")

@@ -18,6 +18,7 @@ SIGNED_PARAMETERS = ("voltage_bias", "initial")
 # The least on any core: mixing weights take two bytes where there are DSP instructions.
 _BYTES = {"int8_t": 1, "uint8_t": 1, "spk_mix_weight": 1, "int16_t": 2, "uint16_t": 2}
 _BYTES |= {"int32_t": 4, "float": 4}
+_PIECE_BYTES = 32_000
 # Beyond this, two bytes a weight would take most of a large microcontroller's flash.
 _MAX_MIXING_WEIGHTS = 1 << 17
 
@@ -27,6 +28,21 @@ class Constant:
     name: str
     c_type: str
     values: Array
+
+    @property
+    def bytes(self) -> int:
+        return _BYTES[self.c_type] * self.values.size
+
+    @property
+    def is_rows(self) -> bool:
+        """Tiled rows of weights, the only constants of unsigned bytes."""
+        return self.c_type == "uint8_t"
+
+    @property
+    def pieces(self) -> list[Array]:
+        """Rows in pieces that an AVR's arrays can hold."""
+        cuts = range(_PIECE_BYTES, self.bytes if self.is_rows else 0, _PIECE_BYTES)
+        return np.split(self.values.ravel(), cuts)
 
 
 @dataclass(frozen=True)
@@ -108,9 +124,16 @@ class Plan:
         return sum(member.bytes for member in self.fields)
 
     @property
+    def constants(self) -> list[Constant]:
+        return [constant for stage in self.stages for constant in stage.constants]
+
+    @property
     def constant_bytes(self) -> int:
-        constants = (constant for stage in self.stages for constant in stage.constants)
-        return sum(_BYTES[constant.c_type] * constant.values.size for constant in constants)
+        return sum(constant.bytes for constant in self.constants)
+
+    @property
+    def has_many_weights(self) -> bool:
+        return self.constant_bytes > _PIECE_BYTES
 
 
 def index_type(size: int) -> str:

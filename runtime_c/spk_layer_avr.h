@@ -92,7 +92,7 @@
 
 /* Steps four or eight neurons. Returns a bit for each that has reached its threshold. */
 SPK_INLINE uint8_t spk_step_lanes_avr(const spk_neurons *neurons, int16_t *cell, bool eight,
-                                      const uint8_t *rows, unsigned width, uint8_t gain,
+                                      spk_rows rows, unsigned width, uint8_t gain,
                                       const spk_spikes *spikes) {
     if (eight) {
         SPK_AVR_STEP_LANES(SPK_AVR_EIGHT)
@@ -113,7 +113,7 @@ SPK_INLINE void spk_step_group_avr(const spk_synapses *synapses, const spk_neuro
                                    unsigned first, bool eight, unsigned tile_width,
                                    const spk_spikes *input, spk_spikes *fired) {
     const unsigned lane = first % SPK_TILE;
-    const uint8_t *rows = spk_tile_rows(synapses, first - lane) + lane;
+    spk_rows rows = spk_tile_rows(synapses, first - lane) + lane;
     uint8_t mask = spk_step_lanes_avr(neurons, spk_cell(neurons, first), eight, rows, tile_width,
                                       synapses->gain, input);
     for (unsigned neuron = first; mask != 0; neuron++, mask = (uint8_t)(mask >> 1)) {

@@ -68,7 +68,7 @@ SPK_INLINE void spk_score_bins(int32_t *scores, const spk_bins *bins, const spk_
         return;
     }
     spk_synapses synapses = bins->synapses;
-    synapses.weights += (size_t)bin * synapses.inputs * spk_padded(bins->classes);
+    synapses.weights += (spk_row_offset)bin * synapses.inputs * spk_padded(bins->classes);
     for (unsigned first = 0; first != whole; first += SPK_TILE) {
         spk_score_tile(scores, &synapses, first, SPK_TILE, spikes);
     }

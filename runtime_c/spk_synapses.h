@@ -10,8 +10,26 @@
 
 #define SPK_TILE 16u
 
+/* An AVR's pointers reach 64 KB, and its arrays 32 KB. A model with many weights defines
+ * SPK_MANY_WEIGHTS; its rows then lie among the code, behind the tables that pointers must reach,
+ * as arrays that follow each other without a gap. */
+#if defined(SPK_MANY_WEIGHTS) && defined(__AVR_HAVE_ELPMX__)
+#define SPK_FAR 1
+#define SPK_ROWS_FLASH(array) __attribute__((used, no_reorder, section(".text." #array)))
+#define SPK_ROWS(array) pgm_get_far_address(array)
+#define spk_row_byte pgm_read_byte_far
+typedef uint32_t spk_rows, spk_row_offset;
+#else
+#define SPK_FAR 0
+#define SPK_ROWS_FLASH(array) SPK_FLASH
+#define SPK_ROWS(array) array
+#define spk_row_byte spk_flash_u8
+typedef const uint8_t *spk_rows;
+typedef size_t spk_row_offset;
+#endif
+
 typedef struct {
-    const uint8_t *weights; /* in flash */
+    spk_rows weights;
     unsigned inputs;
     bool narrow; /* every sum is proven to fit 16 bits */
     uint8_t gain;
@@ -24,8 +42,8 @@ SPK_INLINE unsigned spk_padded(unsigned count) {
 }
 
 /* The rows of the tile that starts at output `first`. */
-SPK_INLINE const uint8_t *spk_tile_rows(const spk_synapses *synapses, unsigned first) {
-    return synapses->weights + (size_t)first * synapses->inputs;
+SPK_INLINE spk_rows spk_tile_rows(const spk_synapses *synapses, unsigned first) {
+    return synapses->weights + (spk_row_offset)first * synapses->inputs;
 }
 
 #if SPK_DSP
@@ -35,17 +53,17 @@ SPK_INLINE const uint8_t *spk_tile_rows(const spk_synapses *synapses, unsigned f
 #endif
 
 /* Writes `width` sums to `narrow`, or if that is NULL to `wide`. */
-SPK_INLINE void spk_sum_rows_plain(int16_t *narrow, int32_t *wide, const uint8_t *rows,
+SPK_INLINE void spk_sum_rows_plain(int16_t *narrow, int32_t *wide, spk_rows rows,
                                    unsigned width, const spk_spikes *spikes) {
     const int32_t offset = INT32_C(-128) * spk_spike_count(spikes);
     for (unsigned lane = 0; lane < width; lane += 4, rows += 4) {
         int32_t sum0 = offset, sum1 = offset, sum2 = offset, sum3 = offset;
         for (const uint8_t *at = spikes->first; at != spikes->end; at += spk_index_size(spikes)) {
-            const uint8_t *row = rows + (size_t)spk_spike_at(spikes, at) * width;
-            sum0 += spk_flash_u8(row);
-            sum2 += spk_flash_u8(row + 1);
-            sum1 += spk_flash_u8(row + 2);
-            sum3 += spk_flash_u8(row + 3);
+            const spk_rows row = rows + (spk_row_offset)spk_spike_at(spikes, at) * width;
+            sum0 += spk_row_byte(row);
+            sum2 += spk_row_byte(row + 1);
+            sum1 += spk_row_byte(row + 2);
+            sum3 += spk_row_byte(row + 3);
         }
         if (narrow != NULL) {
             narrow[lane] = (int16_t)sum0, narrow[lane + 1] = (int16_t)sum1;
@@ -60,7 +78,7 @@ SPK_INLINE void spk_sum_rows_plain(int16_t *narrow, int32_t *wide, const uint8_t
  * array the synapses call for. The compiler drops the other. */
 SPK_INLINE void spk_sum_tile(int16_t *narrow, int32_t *wide, const spk_synapses *synapses,
                              unsigned first, unsigned count, const spk_spikes *spikes) {
-    const uint8_t *rows = spk_tile_rows(synapses, first);
+    spk_rows rows = spk_tile_rows(synapses, first);
     if (!synapses->narrow) {
         spk_sum_rows_plain(NULL, wide, rows, spk_padded(count), spikes);
         return;

@@ -19,6 +19,15 @@ _FIRMWARE_RAM_BYTES = 560
 def require_plan_fits(sources: Sources) -> None:
     """A first check that needs no compiler: constants and state alone."""
     _require_fit(sources, sources.library.constant_bytes, sources.library.state_bytes, "at least ")
+    near = sources.library.near_arrays
+    if sources.board.platform == "atmelavr" and (
+        max(near, default=0) > 32_767 or sum(near) > 60_000
+    ):
+        raise FitError(
+            f"the model does not fit {sources.board.id}: its tables take {sum(near):,} bytes, the "
+            f"largest {max(near):,}, and an AVR reaches 60,000 and 32,767; only dense 8-bit weights "
+            "may take more. Make the model smaller, or compile for an STM32"
+        )
 
 
 def require_room_for_firmware(sources: Sources) -> None:

@@ -26,6 +26,7 @@ class Footprint:
     flash_bytes: int
     state_bytes: int
     stack_bytes: int
+    function_stacks: dict[str, int]  # by name without the prefix, each with its callees
 
     @property
     def ram_bytes(self) -> int:
@@ -104,6 +105,9 @@ def measure(firmware: Path, name: str) -> Footprint:
         flash_bytes=sum(sizes.get(part, 0) for part in model.reachable(needed)),
         state_bytes=symbol_sizes["subject"],
         stack_bytes=max(stacks),
+        function_stacks={
+            section.removeprefix(f".text.{name}_"): model.stack(section) for section in model.frames
+        },
     )
 
 

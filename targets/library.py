@@ -29,12 +29,22 @@ class Options:
 
 
 @dataclass(frozen=True)
+class Part:
+    """A layer's memory, as planned: without code, and on an 8-bit core."""
+
+    name: str
+    constant_bytes: int
+    state_bytes: int
+    stack_bytes: int | None = None
+
+
+@dataclass(frozen=True)
 class Library:
     """`kind` names the application's template, and `servers` the test firmware's sources.
 
     `sample_stack_bytes` is what `_step_float` spends on a sample, `largest_payload` the most that
     one request must carry, and `saveable` how many prototypes the store can hold. `context` goes
-    to the templates.
+    to the templates. `near_arrays` are the sizes of the constants that plain pointers must reach.
     """
 
     kind: str
@@ -48,6 +58,8 @@ class Library:
     learning: Learning | None = None
     store: Region | None = None
     saveable: int | None = None
+    parts: list[Part] = field(default_factory=list)
+    near_arrays: list[int] = field(default_factory=list)
 
 
 def store_region(board: Board, option: str | None) -> Region | None:

@@ -23,7 +23,8 @@ def most_prototypes(board: Board, sensors: int) -> int:
     if board.flash_bytes is None or board.ram_bytes is None:
         return MAX_PROTOTYPES
     ram = board.ram_bytes - _FIRMWARE_RAM_BYTES - 16 * sensors
-    return min((board.flash_bytes - _FIRMWARE_FLASH_BYTES) // (sensors + 2), ram // 2)
+    flash = board.flash_bytes - _FIRMWARE_FLASH_BYTES
+    return min(flash // (sensors + 2), ram // 2)
 
 
 def library(model: Model, board: Board, name: str, options: Options) -> Library:
@@ -64,4 +65,5 @@ def library(model: Model, board: Board, name: str, options: Options) -> Library:
         learning=plan.learning,
         store=store,
         saveable=saveable if store else None,
+        near_arrays=[node.ranks.size],
     )

@@ -3,9 +3,9 @@
 from spikec.compiler import ir
 from spikec.compiler.emit import emit
 from spikec.compiler.model import Model
-from spikec.compiler.plan import plan
+from spikec.compiler.plan import Plan, plan
 from spikec.targets.board_table import Board
-from spikec.targets.library import Library, Options
+from spikec.targets.library import Library, Options, Part
 
 
 def library(model: Model, board: Board, name: str, options: Options) -> Library:
@@ -19,6 +19,15 @@ def library(model: Model, board: Board, name: str, options: Options) -> Library:
         state_bytes=planned.state_bytes,
         sample_stack_bytes=0 if takes_events else 2 * channels,
         largest_payload=2 + channels * (1 if takes_events and channels <= 256 else 2),
+        parts=[
+            Part(
+                stage.node.name,
+                Plan([stage]).constant_bytes,
+                sum(each.bytes for each in stage.fields),
+            )
+            for stage in planned.stages
+        ],
+        near_arrays=[constant.bytes for constant in planned.constants if not constant.is_rows],
         servers=("cases.c",),
         context={"takes_events": takes_events, "takes_floats": not takes_events},
     )

@@ -4,6 +4,7 @@ import re
 from importlib import resources
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from helpers import edit, saved
 from matchers import random_matcher
@@ -14,6 +15,7 @@ from spikec.renode import machine
 from spikec.targets.board_table import BOARDS
 from spikec.targets.link import Link
 from spikec.targets.pio import pio_run
+from spikec.training.hmm_start import untrained
 
 EMULATED = [name for name in BOARDS if BOARDS[name].emulator]
 STM32 = {
@@ -26,7 +28,8 @@ STM32 = {
 @pytest.fixture(scope="module")
 def models(motion_model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("kinds")
-    return {"srm": motion_model, "rank": saved(random_matcher(3), folder, "rank")}
+    hmm = saved(untrained(np.full(20, 0.2), states=3, moves=1, stickiness=0.8), folder, "hmm")
+    return {"srm": motion_model, "hmm": hmm, "rank": saved(random_matcher(3), folder, "rank")}
 
 
 PAINTING = """
@@ -42,7 +45,7 @@ PAINTING = """
 """
 
 
-@pytest.mark.parametrize("kind", ["srm", "rank"])
+@pytest.mark.parametrize("kind", ["srm", "rank", "hmm"])
 @pytest.mark.parametrize("board", EMULATED)
 def test_each_kind_matches_the_one_reference_within_its_stack_bound(
     board, kind, models, tmp_path, monkeypatch

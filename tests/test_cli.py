@@ -88,3 +88,15 @@ def test_only_training_loads_pytorch():
         "print('torch' in sys.modules)"
     )
     assert run(sys.executable, "-P", "-c", program) == "False\n"
+
+
+def test_a_nir_file_goes_through_the_contracts_commands(public_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    network, data = (public_data / f"bench/lif_32_64_10.{suffix}" for suffix in ("nir", "npz"))
+    options = ("--from", "snntorch", "--reset", "zero", "--data", data)
+    assert cli("import", network, *options, "-o", "lif.onnx").returncode == 0
+    assert cli("compile", "lif.onnx", "--board", "uno", "-o", "lif").returncode == 0
+    report = json.loads(cli("verify", "lif", data, "--json").stdout)
+    assert (report["mismatches"], report["unit"]) == (0, "cycles")
+    assert "-Os" in report["flags"]
+    assert report["layers"][0]["synaptic_operations_per_case"] == np.load(data)["x"].sum() * 64

@@ -44,7 +44,38 @@ def test_a_model_that_does_not_fit_is_refused(board, inputs, size, memory, avail
     assert not (tmp_path / "project").exists()
 
 
-@pytest.mark.parametrize("board", BOARDS)
+@pytest.mark.parametrize("flags", ["", "-DSPK_PLAIN"])
+def test_a_mega_reaches_weights_beyond_64_kb(flags, tmp_path):
+    """Arrays of 80 and 68 KB, with wide and narrow indices, and a readout behind them."""
+    random, one = np.random.default_rng(0), np.array(1)
+    nodes = [ir.SpikeInput(name="input", source=ir.SAMPLES, size=320)]
+    for name, size in (("first", 250), ("second", 270)):
+        weights = random.integers(-60, 64, (nodes[-1].size, size))
+        feed = ir.Dense(name=f"{name}_weights", source=nodes[-1].name, size=size, weights=weights)
+        neurons = ir.Neurons(
+            name=name, source=feed.name, size=size, decay=one * 30_000, threshold=one * 600
+        )
+        nodes += [bounded(feed, ir.Signal.SPIKES), neurons]
+    weights = random.integers(-99, 99, (2, 270, 5))
+    readout = ir.BinnedSum(
+        name="readout", source="second", size=5, unit=one, weights=weights, steps_per_bin=3
+    )
+    graph = ir.Graph((*nodes, bounded(readout, ir.Signal.SPIKES)), integer=True)
+    built = spikec.compile(
+        saved(as_model(graph), tmp_path), tmp_path / "project", board="megaatmega2560"
+    )
+    assert built.model_flash_bytes > 150_000
+    assert [layer.constant_bytes for layer in built.layers] == [
+        0,
+        320 * 252,
+        250 * 272,
+        2 * 270 * 8,
+    ]
+    edit(built.project / "test_firmware/platformio.ini", "build_flags =", f"build_flags = {flags}")
+    assert spikec.verify(built.project).first_mismatch is None
+
+
+@pytest.mark.parametrize("board", ["native", "uno", "bluepill_f103c8"])
 def test_the_example_application_names_the_class(board, motion_model, motions, tmp_path):
     built = spikec.compile(motion_model, tmp_path / "a b $HOME é;'", board=board)
     expected = spikec.eval(motion_model, motions).decisions

@@ -64,6 +64,14 @@ def test_orders_of_spikes_as_training_data(tmp_path):
         spikec.train(table, tmp_path / "m.onnx", kind="rank", encoder="orders", label="5")
 
 
+def test_eval_finds_the_label_and_the_columns_that_training_used(tmp_path):
+    table = tmp_path / "a.csv"
+    table.write_text("smell,p,q,r\n" + "up,1,50,900\ndown,900,50,1\n" * 3)
+    spikec.train(table, tmp_path / "m.onnx", kind="rank", label="smell", columns="p,r")
+    table.write_text("R;Smell;P\n900;UP;1\n1;down;900\n")
+    assert spikec.eval(tmp_path / "m.onnx", table).accuracy_forced == 1
+
+
 def test_a_budget_is_shared_equally_as_far_as_classes_can_use_it():
     assert shares(np.array([100, 2, 100]), 24).tolist() == [11, 2, 11]
 

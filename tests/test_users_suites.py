@@ -47,8 +47,6 @@ def test_the_pytest_suite(example):
             sys.executable,
             "-m",
             "pytest",
-            "-p",
-            "spikec.pytest_plugin",
             "--junitxml=junit.xml",
             *options,
         ]

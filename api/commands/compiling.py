@@ -1,6 +1,6 @@
 """`compile`: a model becomes a PlatformIO project with built firmware, or a library to export."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from spikec.targets.errors import FitError, ProjectError
 from spikec.targets.exports import arduino_files, c_files, stale_files, write_export
 from spikec.targets.footprint import Footprint
 from spikec.targets.kinds import library_for
-from spikec.targets.library import Options
+from spikec.targets.library import Options, Part
 from spikec.targets.project import MANIFEST, Project
 from spikec.targets.project_files import Sources, project_files
 
@@ -44,6 +44,7 @@ class Compilation(Report):
     model_stack_bytes: int | None = None
     firmware_flash_bytes: int | None = None
     firmware_ram_bytes: int | None = None
+    layers: list[Part] | None = None
     stale: list[str] | None = None
 
     @property
@@ -69,7 +70,11 @@ class Compilation(Report):
                 ("firmware flash", f"{self.firmware_flash_bytes:,} bytes"),
                 ("firmware RAM", f"{self.firmware_ram_bytes:,} bytes, without the stack"),
             ]
-        return table([row for row in rows if row[1] is not None])
+        text = table([row for row in rows if row[1] is not None])
+        if self.layers:
+            head = ("layer", "constants", "state", "stack")
+            text += "\n\n" + table([head, *map(astuple, self.layers)])
+        return text
 
 
 def compile(
@@ -136,7 +141,15 @@ def compile(
         model_stack_bytes=built.footprint.stack_bytes,
         firmware_flash_bytes=built.image[0],
         firmware_ram_bytes=built.image[1],
+        layers=[_with_stack(part, built.footprint) for part in library.parts] or None,
     )
+
+
+def _with_stack(part: Part, footprint: Footprint) -> Part:
+    """A layer that has no function of its own runs in its caller's frame."""
+    stacks = footprint.function_stacks
+    own = (stacks.get(f"{part.name}_{job}", 0) for job in ("advance", "update", "wake"))
+    return replace(part, stack_bytes=max(own))
 
 
 def _sources(

@@ -78,7 +78,7 @@ def read_vectors(path: Path) -> Vectors:
             index = json.loads(archive.read("vectors.json"))
             if index["format_version"] != FORMAT_VERSION:
                 raise ValueError(f"its format version is {index['format_version']}; upgrade spikec")
-            model = model_file._parse(archive.read("model.onnx"))
+            model = model_file.parse(archive.read("model.onnx"))
             samples = np.frombuffer(archive.read("samples.f32"), "<f4")
         samples = samples.reshape(sum(index["lengths"]), len(model.channels))
         cases = np.split(samples, np.cumsum(index["lengths"])[:-1])

@@ -40,7 +40,11 @@ class NetworkVerification(Verification):
 
     def rows(self) -> Rows:
         layers = [
-            (layer.name, f"fires at {layer.firing:.1%}, sleeps through {layer.slept:.1%} of steps")
+            (
+                layer.name,
+                f"{layer.spikes_per_case:,.0f} spikes and {layer.synaptic_operations_per_case:,.0f} "
+                f"synaptic operations a case; asleep for {layer.slept:.1%} of steps",
+            )
             for layer in self.layers or []
         ]
         return [*super().rows(), *layers]
