@@ -53,8 +53,8 @@ SPK_INLINE spk_rows spk_tile_rows(const spk_synapses *synapses, unsigned first) 
 #endif
 
 /* Writes `width` sums to `narrow`, or if that is NULL to `wide`. */
-SPK_INLINE void spk_sum_rows_plain(int16_t *narrow, int32_t *wide, spk_rows rows,
-                                   unsigned width, const spk_spikes *spikes) {
+SPK_INLINE void spk_sum_rows_plain(int16_t *narrow, int32_t *wide, spk_rows rows, unsigned width,
+                                   const spk_spikes *spikes) {
     const int32_t offset = INT32_C(-128) * spk_spike_count(spikes);
     for (unsigned lane = 0; lane < width; lane += 4, rows += 4) {
         int32_t sum0 = offset, sum1 = offset, sum2 = offset, sum3 = offset;

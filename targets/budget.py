@@ -25,8 +25,8 @@ def require_plan_fits(sources: Sources) -> None:
     ):
         raise FitError(
             f"the model does not fit {sources.board.id}: its tables take {sum(near):,} bytes, the "
-            f"largest {max(near):,}, and an AVR reaches 60,000 and 32,767; only dense 8-bit weights "
-            "may take more. Make the model smaller, or compile for an STM32"
+            f"largest {max(near):,}, and an AVR reaches 60,000 and 32,767; only dense "
+            "8-bit weights may take more. Make the model smaller, or compile for an STM32"
         )
 
 

@@ -42,8 +42,9 @@ class NetworkVerification(Verification):
         layers = [
             (
                 layer.name,
-                f"{layer.spikes_per_case:,.0f} spikes and {layer.synaptic_operations_per_case:,.0f} "
-                f"synaptic operations a case; asleep for {layer.slept:.1%} of steps",
+                f"{layer.spikes_per_case:,.0f} spikes and "
+                f"{layer.synaptic_operations_per_case:,.0f} synaptic operations a case; "
+                f"asleep for {layer.slept:.1%} of steps",
             )
             for layer in self.layers or []
         ]
