@@ -64,7 +64,10 @@ class _Trials:
         except ModelError as refusal:
             self.refusal = refusal
             return None
-        scores, chosen = self.scores, decide(final_scores(integers, self.cases))
+        found = final_scores(integers, self.cases)
+        if found.shape[1] == 1:
+            return _by_value(integers, self.scores[:, 0], found[:, 0])
+        scores, chosen = self.scores, decide(found)
         of_chosen = scores[np.arange(len(scores)), chosen]
         lead = scores.max(axis=1) - np.where(chosen == UNKNOWN, scores.min(axis=1), of_chosen)
         one_spike = isinstance(self.floats.readout, ir.SpikeCount)
@@ -77,6 +80,17 @@ class _Trials:
         if tuned is None:
             return np.inf
         return 1 - (tuned.clear_agreement if self.generated else tuned.agreement)
+
+
+def _by_value(integers: Graph, wanted: Array, found: Array) -> Tuned:
+    """One output decides nothing, so a case counts as kept if its value is, at the best scale."""
+    found = found.astype(float)
+    error = np.abs(found * (found @ wanted) / max(found @ found, 1) - wanted)
+    one_spike = isinstance(integers.readout, ir.SpikeCount)
+    close = max(_CLEAR_LEAD * (np.ptp(wanted) or np.abs(wanted).max()), 1.5 * one_spike)
+    return Tuned(
+        integers, len(wanted), 0, float(np.mean(error <= close / 2)), float(np.mean(error <= close))
+    )
 
 
 def _recipes(floats: Graph, widen: bool) -> Iterator[Recipe]:

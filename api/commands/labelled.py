@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from spikec.commands.reporting import note
-from spikec.compiler.ir import Array
+from spikec.compiler.ir import Array, SpikeInput
 from spikec.compiler.kinds import kind_of
 from spikec.compiler.model import Model
 from spikec.compiler.rank.nodes import OrderInput
@@ -27,6 +27,13 @@ def read_for(model: Model, path: Data) -> Dataset:
             f"{data.origin}: the data has {data.channels} channel(s), but the model takes "
             f"{len(model.channels)}; use data like that which it was trained on"
         )
+    if isinstance(model.integers.input, SpikeInput):
+        for number, case in enumerate(data.cases, 1):
+            if case.min() < 0 or case.max() > 1:
+                raise DataError(
+                    f"{data.origin}: case {number} has values from {case.min():g} to "
+                    f"{case.max():g}, but the model takes spikes, 0 or 1"
+                )
     return data
 
 

@@ -33,6 +33,7 @@ class Framework(StrEnum):
 
 
 _DROPPED = {
+    Framework.NORSE: "Norse's default reset_method and v_reset, which the export drops",
     Framework.SINABS: "the defaults of norm_input, tau_syn and min_v_mem, which the export drops",
     Framework.ROCKPOOL: "no neuron bias and no recurrent weights, which the export drops",
 }
@@ -125,6 +126,10 @@ class Dialect:
         share = self.step / tau
         if self.framework is Framework.NORSE and (share > 1.001).all():
             self._assume("time constants that Norse 1.1's exporter has multiplied by the step")
+            if not np.isclose(self.step, 1e-3):
+                self._assume(
+                    f"an export with to_nir(..., dt={self.step:g}); else the decays are wrong"
+                )
             share = share * self.step
         if self.framework in (Framework.SINABS, Framework.ROCKPOOL):
             return share, np.exp(-share)

@@ -17,6 +17,7 @@ from spikec.compiler.importers.flows import Flow
 from spikec.compiler.importers.lowering import Interface, lower
 from spikec.compiler.importers.network import Encoding, Network, Population, blaming
 from spikec.compiler.importers.torch_neurons import NeuronModule, array, reset_state
+from spikec.compiler.importers.torch_results import explain_results
 from spikec.compiler.importers.torch_trace import VOLTAGE, Tracer, tensors_in
 from spikec.compiler.ir import Array
 from spikec.compiler.reference import read_samples, simulate
@@ -29,12 +30,12 @@ _VOLTAGE_TOLERANCE = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class _Run:
-    """`inputs` is steps x cases x the input's shape. `result` is None if it is only one step's."""
+    """`inputs` is steps x cases x the input's shape. `results` is all that the module returned."""
 
     tracer: Tracer
     inputs: Array
     output: Flow
-    result: Tensor | None
+    results: list[Tensor]
 
 
 def read_module(module: nn.Module, cases: Array, interface: Interface) -> tuple[Network, list[str]]:
@@ -55,9 +56,8 @@ def read_module(module: nn.Module, cases: Array, interface: Interface) -> tuple[
     timeless = interface.encoding is Encoding.CONSTANT
     network = Network(cases.shape[2:], populations, run.output, timeless)
     scores = _require_same(network, run, interface)
-    if run.result is None or run.result.shape != (run.inputs.shape[1], scores.shape[1]):
-        return network, []
-    return network, _readout_assumptions(scores, array(run.result)[: len(scores)])
+    results = [array(result) for result in run.results]
+    return network, explain_results(network, interface, results, scores, run.inputs.shape[1])
 
 
 def _add_voltages(populations: dict[str, Population], output: Flow) -> None:
@@ -111,6 +111,9 @@ def _drawing(rates: Array, steps: int, module: nn.Module, inputs: Tensor, tracer
     if len(tracer.drawn) != steps:
         raise ModelError(f"it made spikes of the rates for {len(tracer.drawn)} step(s)")
     inputs.copy_(torch.stack(tracer.drawn))
+    expected = float(tracer.rates.sum()) * steps
+    if abs(float(inputs.sum()) - expected) > 5 * expected**0.5 + 1:
+        raise ModelError("its random spikes do not come at the rates given; scale the example")
     return result
 
 
@@ -124,12 +127,19 @@ def _stepwise(module: nn.Module, inputs: Tensor, tracer: Tracer) -> Any:
         if argument.kind is argument.POSITIONAL_OR_KEYWORD
         and (argument.default is None or argument.default is argument.empty)
     ]
+    results = []
     with tracer.watching():
         for step in inputs:
             result = module(step, *states)
             if states and isinstance(result, tuple) and len(result) == 1 + len(states):
                 result, *states = result
-    return result
+            results.append(result)
+    return results
+
+
+def _stacked(each_step: list[Any]) -> list[Tensor]:
+    """Each tensor that a step returns, over all steps."""
+    return [torch.stack(steps) for steps in zip(*map(tensors_in, each_step), strict=False)]
 
 
 def _run_somehow(module: nn.Module, cases: Array, interface: Interface) -> _Run:
@@ -174,8 +184,12 @@ def _run_somehow(module: nn.Module, cases: Array, interface: Interface) -> _Run:
             if complaint := _misfit(tracer, interface.steps, count):
                 failures[title] = complaint
                 continue
-            whole = None if call is _stepwise else next(tensors_in(result), None)
-            return _Run(tracer, array(given), tracer.output(result, count), whole)
+            results, last = (
+                (_stacked(result), result[-1])
+                if call is _stepwise
+                else (list(tensors_in(result)), result)
+            )
+            return _Run(tracer, array(given), tracer.output(last, count), results)
     tried = "; ".join(f"as {title}, {failure}" for title, failure in failures.items())
     raise ModelError(f"cannot run the module for {interface.steps} steps on the example: {tried}")
 
@@ -225,23 +239,3 @@ def _require_same(network: Network, run: _Run, interface: Interface) -> Array:
                 "feeds it, does something that spikec does not follow, such as changing its state"
             )
     return scores
-
-
-def _readout_assumptions(scores: Array, result: Array) -> list[str]:
-    """For a module that returns a score for each class."""
-    of_chosen = result[np.arange(len(result)), scores.argmax(axis=1)]
-    if np.mean(np.isclose(of_chosen, result.max(axis=1))) < 0.75:
-        raise ModelError(
-            "the module's result names other classes than this readout does; choose from count, "
-            "membrane (summed over the steps), membrane_peak and membrane_last"
-        )
-    # A scale, a mean over the steps or a softmax changes no decision.
-    forms = [result, np.log(result)] if (result > 0).all() else [result]
-    if any(_proportional(scores, form) for form in forms):
-        return []
-    return ["that this readout may stand in for the module's result, which is other numbers"]
-
-
-def _proportional(first: Array, second: Array) -> bool:
-    first, second = (rows - rows.mean(axis=1, keepdims=True) for rows in (first, second))
-    return bool((first * second).sum() >= 0.999 * np.linalg.norm(first) * np.linalg.norm(second))
