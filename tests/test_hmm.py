@@ -220,3 +220,16 @@ def test_spare_states_take_their_commonest_label():
     pairs = [(0, 1)] * 5 + [(1, 0)] * 5 + [(2, 1)] * 2 + [(2, 0)]
     found, truth = np.array(pairs).T
     assert matched(found, truth, 3).tolist() == [1, 0, 1]
+
+
+def test_dropouts_do_not_take_the_levels_and_values_are_not_taken_for_spikes(tmp_path):
+    random = np.random.default_rng(0)
+    truth = np.repeat(random.integers(0, 3, 60), 50)
+    current = np.where(random.random(3000) < 0.02, -999, truth + random.normal(0, 0.1, 3000))
+    np.savez(tmp_path / "values.npz", x=current[:, None], y=truth)
+    trained = spikec.train(tmp_path / "values.npz", tmp_path / "m.onnx", kind="hmm", states=3)
+    assert trained.accuracy_training > 0.95
+    np.savez(tmp_path / "spikes.npz", x=truth[:, None] > 0)
+    spikec.train(tmp_path / "spikes.npz", tmp_path / "m.onnx", kind="hmm", states=2)
+    with pytest.raises(spikec.DataError, match="but the model takes spikes"):
+        spikec.eval(tmp_path / "m.onnx", tmp_path / "values.npz")

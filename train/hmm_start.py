@@ -25,10 +25,20 @@ def spike_input(channels: int) -> tuple[Node, ...]:
     return (ir.SpikeInput(name="input", source=ir.SAMPLES, size=channels),)
 
 
+def _usual_range(channel: Array) -> Array:
+    """Leaves out dropouts too: one exact value, such as -999, rare and far from the rest."""
+    for extreme in (channel.min(), channel.max()):
+        rest = channel[channel != extreme]
+        is_rare = len(rest) > 0.9 * len(channel) and np.ptp(rest) > 0
+        if is_rare and np.abs(rest - extreme).min() > 4 * np.ptp(rest):
+            channel = rest
+    return np.asarray(np.percentile(channel, [_TAIL_PERCENT, 100 - _TAIL_PERCENT]))
+
+
 def place_code(samples: Array, levels: int) -> tuple[Node, ...]:
     """Even levels, of which the outer two are centred on the ends of a channel's usual range."""
     low, high = samples.min(0).astype(float), samples.max(0).astype(float)
-    ends = np.percentile(samples.astype(float), [_TAIL_PERCENT, 100 - _TAIL_PERCENT], axis=0)
+    ends = np.array([_usual_range(channel) for channel in samples.astype(float).T]).T
     bottom, top = np.where(ends[1] > ends[0], ends, [low, high])
     # A constant channel sits in the middle of a level, and surprises once it moves.
     span = np.where(top > bottom, top - bottom, np.abs(top).clip(min=1)).clip(min=1e-30)

@@ -10,6 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 from spikec.commands.kinds import Progress, Trial
 from spikec.commands.labelled import percent, read_for
+from spikec.commands.reporting import note
 from spikec.commands.results import Evaluation, Rows, Verification
 from spikec.compiler.errors import ModelError
 from spikec.compiler.hmm.floats import float_states
@@ -36,7 +37,16 @@ def train(data: Dataset, board: Board | None, seed: int, **options: Any) -> Mode
         raise ModelError("--kind hmm needs --states, the number of hidden states to find")
     if mode not in list(Mode):
         raise ModelError(f"unknown mode {mode!r}; choose one of {', '.join(Mode)}")
-    return train_hmm(data, options["states"], Mode(mode), board, seed)
+    model = train_hmm(data, options["states"], Mode(mode), board, seed)
+    found = HmmMachine(model.integers).follow(data.cases).states
+    shares = np.bincount(found, minlength=len(model.classes)) / len(found)
+    note(f"the states take {', '.join(f'{share:.1%}' for share in shares)} of the steps")
+    if shares.min() < 0.001:
+        note(
+            "a state is unused: there are fewer modes, or they lie closer together than a 16th of "
+            "a channel's range; remove dropouts, or take the logarithm of such a channel"
+        )
+    return model
 
 
 def matched(found: Array, truth: Array, states: int) -> Array:
