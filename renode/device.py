@@ -52,21 +52,23 @@ def renode_device(board: Board, firmware: Path) -> Iterator[Device]:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="spikec-renode-"))
         folder = Path(scratch)
         script = write_machine(folder, board, firmware)
-        pipes = []
-        for name in ("answers", "requests"):
-            os.mkfifo(folder / name)
-            # Open at both ends, so that nobody waits for the other side to open it.
-            pipes.append(stack.enter_context((folder / name).open("r+b", buffering=0)).fileno())
+        # Unlike named pipes, these never make Renode wait for a host that has died.
+        (answers, its_answers), (its_requests, requests) = os.pipe(), os.pipe()
+        for end in (answers, its_answers, its_requests, requests):
+            stack.callback(os.close, end)
+        (folder / "answers").symlink_to(f"/dev/fd/{its_answers}")
+        (folder / "requests").symlink_to(f"/dev/fd/{its_requests}")
         private = {"XDG_CONFIG_HOME": scratch, "TMPDIR": scratch}
         renode = running(
             "the firmware in Renode",
             [launcher, "--disable-gui", "--console", "--plain", script.name, "--execute", "pump"],
             log_output=True,
             folder=folder,
+            inherited=(its_requests, its_answers),
             environment={**os.environ, **launcher_environment(launcher), **private},
         )
         device = SlicedDevice(
-            partial(_through_pump, StreamDevice(stack.enter_context(renode), *pipes))
+            partial(_through_pump, StreamDevice(stack.enter_context(renode), answers, requests))
         )
         device.write(b"")  # lets the firmware start
         yield device

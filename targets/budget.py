@@ -2,7 +2,7 @@
 
 import re
 
-from spikec.targets.board_table import BOARDS
+from spikec.targets.board_table import BOARDS, Board
 from spikec.targets.errors import FitError
 from spikec.targets.footprint import Footprint
 from spikec.targets.project_files import Sources
@@ -50,6 +50,16 @@ def require_image_fits(sources: Sources, image: tuple[int, int], model: Footprin
         image[1] + model.stack_bytes + _CALLER_STACK_BYTES,
         "",
     )
+
+
+def require_stack_fits(board: Board, image: tuple[int, int], model: Footprint) -> None:
+    """For firmware that is built after `compile`; the linker has checked all but the stack."""
+    needed = image[1] + model.stack_bytes + _CALLER_STACK_BYTES
+    if board.ram_bytes and needed > board.ram_bytes:
+        raise FitError(
+            f"the test firmware does not fit {board.id}: it needs {needed:,} bytes of RAM where "
+            f"{board.ram_bytes:,} are available; use a smaller model or a larger board"
+        )
 
 
 def require_no_overflow(sources: Sources, linker_log: str) -> None:

@@ -70,7 +70,9 @@ def current_test_firmware(project: Project) -> Path:
     if not elf.exists() or sources_digest(sources) != project.manifest.built_from:
         with staged(sources) as stage:
             built = pio_run(stage / TEST_FIRMWARE, project.board)
-            project.record_build(built.read_bytes(), sources, measure(built, project.manifest.name))
+            footprint = measure(built, project.manifest.name)
+            budget.require_stack_fits(project.board, image_size(built), footprint)
+            project.record_build(built.read_bytes(), sources, footprint)
     return checked_elf(elf, project.board)
 
 

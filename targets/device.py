@@ -81,6 +81,7 @@ def running(
     *,
     log_output: bool = False,
     folder: Path | None = None,
+    inherited: Sequence[int] = (),
     environment: Mapping[str, str] | None = None,
 ) -> Iterator[Child]:
     """Runs a program for as long as the block lasts. If we die, its input closes, which ends it."""
@@ -93,6 +94,7 @@ def running(
                 stdout=log if log_output else subprocess.PIPE,
                 stderr=log,
                 cwd=folder,
+                pass_fds=inherited,
                 env=environment,
             )
         except OSError as error:

@@ -39,7 +39,7 @@ def library(model, name, folder):
 def test_plain_kernels_under_the_sanitizers(seed, tmp_path):
     project, graph = exported(seed, "native", tmp_path), random_graph(seed)
     includes = [f"-I{folder}" for folder in project.glob("lib/*")]
-    sources = [*project.glob("lib/*/*.c"), project / "test_firmware/src/link.c"]
+    sources = [*project.glob("lib/*/*.c"), *project.glob("test_firmware/src/*.c")]
     sanitizers = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
     run("gcc", "-std=c99", *STRICT, *sanitizers, *includes, *sources, "-o", tmp_path / "test")
     with piped_device("test", [tmp_path / "test"]) as device:
@@ -53,7 +53,8 @@ def test_plain_kernels_under_the_sanitizers(seed, tmp_path):
     [
         *(("uno", "", seed) for seed in range(20)),
         *(("nucleo_f411re", "", seed) for seed in range(10)),
-        *(("uno", "", BRANCHING + seed) for seed in range(1, 9)),
+        *(("uno", "", BRANCHING + seed) for seed in (1, 2, 3, 4, 6, 7, 8)),
+        ("megaatmega2560", "", BRANCHING + 5),  # needs more RAM than an Uno has
         *(("nucleo_f411re", "", BRANCHING + seed) for seed in range(2)),
         *(
             (board, flags, 6)

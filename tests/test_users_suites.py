@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+from graphs import bounded
 from helpers import edit
 
 import spikec
 from spikec.compiler import ir, model_file
-from spikec.compiler.bounds import sum_bound
 from spikec.datasets import load
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "firmware_tests"
@@ -36,7 +36,7 @@ def change_a_weight(path):
     model = model_file.load(path)
     node = model.integers["layer1_weights"]
     node.weights[3, 4] += 1 if node.weights[3, 4] < 0 else -1
-    node = replace(node, bound=sum_bound(node, ir.Signal.SPIKES))
+    node = bounded(node, ir.Signal.SPIKES)
     nodes = tuple(node if each.name == node.name else each for each in model.integers.nodes)
     model_file.save(replace(model, integers=replace(model.integers, nodes=nodes)), path)
 
