@@ -79,15 +79,18 @@ def test_firmware_is_bit_exact(board, shape, options, tmp_path):
 def test_the_benchmark_network_learns_on_an_uno_within_its_cycles(tmp_path):
     random = np.random.default_rng(0)
     spikes = observe(walk(CHAIN, 1200, random), NOISY, random)
-    compiled = built(tmp_path, untrained(spikes.mean(0), 4, settling=0), spikes, "uno")
+    model = untrained(spikes.mean(0), 4, settling=0)
+    compiled = built(tmp_path, model, spikes, "uno")
     report = spikec.verify(compiled.project, tmp_path / "data.npz", learn=tmp_path / "data.npz")
     assert (report.mismatches, compiled.store) == (0, None)
     assert report.cost_per_sample <= 6000
     assert report.cost_per_learning_step <= 25_000
 
-    edit(compiled.project / "test_firmware/platformio.ini", "-gdwarf-4", "-gdwarf-4 -DSPK_PLAIN")
-    np.savez(tmp_path / "data.npz", x=spikes[:100])
-    plain = spikec.verify(compiled.project, tmp_path / "data.npz", learn=tmp_path / "data.npz")
+    # The plain twins' deeper stack leaves an Uno too little margin.
+    (folder := tmp_path / "plain").mkdir()
+    project = built(folder, model, spikes[:100], "megaatmega2560", build=False, packed=True).project
+    edit(project / "test_firmware/platformio.ini", "-gdwarf-4", "-gdwarf-4 -DSPK_PLAIN")
+    plain = spikec.verify(project, folder / "data.npz", learn=folder / "data.npz")
     assert plain.mismatches == 0
     assert plain.cost_per_sample > 1.1 * report.cost_per_sample
 
