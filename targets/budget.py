@@ -44,17 +44,12 @@ def require_room_for_firmware(sources: Sources) -> None:
 
 def require_image_fits(sources: Sources, image: tuple[int, int], model: Footprint) -> None:
     """`image` is a whole firmware's flash and static RAM."""
-    _require_fit(
-        sources,
-        image[0],
-        image[1] + model.stack_bytes + _CALLER_STACK_BYTES,
-        "",
-    )
+    _require_fit(sources, image[0], _ram_with_stack(image, model), "")
 
 
 def require_stack_fits(board: Board, image: tuple[int, int], model: Footprint) -> None:
     """For firmware that is built after `compile`; the linker has checked all but the stack."""
-    needed = image[1] + model.stack_bytes + _CALLER_STACK_BYTES
+    needed = _ram_with_stack(image, model)
     if board.ram_bytes and needed > board.ram_bytes:
         raise FitError(
             f"the test firmware does not fit {board.id}: it needs {needed:,} bytes of RAM where "
@@ -70,6 +65,10 @@ def require_no_overflow(sources: Sources, linker_log: str) -> None:
     if avr_end := re.search(r"address 0x80(\w{4}) .* is not within region `data'", linker_log):
         ram = int(avr_end[1], 16) - _AVR_RAM_STARTS.get(sources.board.core, 0x100)
     _require_fit(sources, flash, ram, "at least ")
+
+
+def _ram_with_stack(image: tuple[int, int], model: Footprint) -> int:
+    return image[1] + model.stack_bytes + _CALLER_STACK_BYTES
 
 
 def _require_fit(sources: Sources, flash: int, ram: int, hedge: str) -> None:

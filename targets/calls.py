@@ -4,7 +4,7 @@ import itertools
 import struct
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Protocol
 
@@ -99,23 +99,33 @@ class Session:
 Script = Callable[[], tuple[Machine, Iterable[Call]]]
 
 
-def start(machine: Machine, case: str, has_store: bool) -> Iterator[Call]:
-    """The model as it was compiled, with an empty store."""
-    machine.init()
-    yield Call(case, Common.START)
-    if has_store:
-        yield Call(case, Common.WIPE, Stored.DONE)
-        yield Call(case, Common.LOAD, Stored.EMPTY)
+@dataclass
+class StoreCalls:
+    """The calls that every kind shares. `case` is what the next calls are part of."""
 
+    machine: Machine
+    has_store: bool
+    case: str = field(default="", kw_only=True)
 
-def power_cycle(machine: Machine, case: str) -> Iterator[Call]:
-    """Saves, loses all RAM, and loads."""
-    saved = machine.learned_bytes()
-    yield Call(case, Common.SAVE, Stored.DONE)
-    machine.init()
-    yield Call(case, Common.START)
-    machine.restore(saved)
-    yield Call(case, Common.LOAD, Stored.DONE)
+    def begin(self, case: str) -> Iterator[Call]:
+        """The model as it was compiled, with an empty store."""
+        self.case = case
+        self.machine.init()
+        yield Call(case, Common.START)
+        if self.has_store:
+            yield Call(case, Common.WIPE, Stored.DONE)
+            yield Call(case, Common.LOAD, Stored.EMPTY)
+
+    def power_cycle(self) -> Iterator[Call]:
+        """With a store: saves, loses all RAM, and loads."""
+        if not self.has_store:
+            return
+        saved = self.machine.learned_bytes()
+        yield Call(self.case, Common.SAVE, Stored.DONE)
+        self.machine.init()
+        yield Call(self.case, Common.START)
+        self.machine.restore(saved)
+        yield Call(self.case, Common.LOAD, Stored.DONE)
 
 
 def digested(script: Script) -> Iterator[tuple[Call, int]]:

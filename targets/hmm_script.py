@@ -10,7 +10,7 @@ import numpy as np
 from spikec.compiler.hmm.encoding import read
 from spikec.compiler.hmm.machine import HmmMachine
 from spikec.compiler.ir import STATE_MAX, STATE_MIN, Array, ValueInput
-from spikec.targets.calls import FIRST_OF_KIND, Call, power_cycle, start
+from spikec.targets.calls import FIRST_OF_KIND, Call, StoreCalls
 
 _STRESS_STEPS = 12
 _SPIKE_RATES = (0, 1, 0.05, 0.2, 0.5)
@@ -37,16 +37,14 @@ STEPS = (Operation.STEP, Operation.STEP_EVENTS, Operation.STEP_BITS)
 
 
 @dataclass
-class Calls:
+class Calls(StoreCalls):
     """Each method makes calls of the reference, and yields them for the device.
 
     `capacity` is the size of the device's buffer. Most calls answer with the class after them.
     """
 
     machine: HmmMachine
-    has_store: bool
     capacity: int
-    case: str = ""
 
     @property
     def takes_values(self) -> bool:
@@ -80,14 +78,6 @@ class Calls:
     def answer(self) -> Call:
         surprise = self.machine.surprise() & 0xFF_FFFF
         return Call(self.case, Operation.ANSWER, self.machine.confidence() + 128 * surprise)
-
-    def begin(self, case: str) -> Iterator[Call]:
-        self.case = case
-        yield from start(self.machine, case, self.has_store)
-
-    def power_cycle(self) -> Iterator[Call]:
-        if self.has_store:
-            yield from power_cycle(self.machine, self.case)
 
     def streams(self, title: str, streams: Sequence[Array]) -> Iterator[Call]:
         """The first few steps are asked for their answer as well, for its cost."""

@@ -12,7 +12,7 @@ from spikec.compiler.learning import Learning
 from spikec.compiler.rank.machine import EVERYTHING, RankMachine
 from spikec.compiler.rank.nodes import LatencyEncoder
 from spikec.compiler.rank.reference import read_readings
-from spikec.targets.calls import FIRST_OF_KIND, Call, power_cycle, start
+from spikec.targets.calls import FIRST_OF_KIND, Call, StoreCalls
 
 
 class Operation(IntEnum):
@@ -38,12 +38,10 @@ def inputs_of(graph: Graph, rows: Array) -> Array:
 
 
 @dataclass
-class Calls:
+class Calls(StoreCalls):
     """Each method makes calls of the reference, and yields them for the device."""
 
     machine: RankMachine
-    has_store: bool
-    case: str = ""
 
     def numbers(self, operation: Operation, *numbers: int) -> Call:
         result = getattr(self.machine, operation.name.lower())(*numbers)
@@ -67,14 +65,6 @@ class Calls:
         first, _, second, _ = machine.nearest()
         small = machine.judge()[0] + 4 * (not machine.is_complete) + 8 * machine.confidence()
         return Call(self.case, Operation.ANSWER, small + (first + 1 << 10) + (second + 1 << 18))
-
-    def begin(self, case: str) -> Iterator[Call]:
-        self.case = case
-        yield from start(self.machine, case, self.has_store)
-
-    def power_cycle(self) -> Iterator[Call]:
-        if self.has_store:
-            yield from power_cycle(self.machine, self.case)
 
     def lessons(self, inputs: Array, labels: Sequence[int]) -> Iterator[Call]:
         for number, (sample, label) in enumerate(zip(inputs, labels, strict=True), 1):
