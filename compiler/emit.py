@@ -3,8 +3,9 @@
 from spikec.compiler import ir
 from spikec.compiler.bounds import weight_bits
 from spikec.compiler.model import Model
-from spikec.compiler.plan import NEURON_PARAMETERS, index_type, plan
+from spikec.compiler.plan import plan
 from spikec.compiler.rendering import render_library
+from spikec.compiler.stages import NEURON_PARAMETERS, index_type
 from spikec.compiler.trace import parts
 
 

@@ -23,9 +23,3 @@ def tiled_rows(weights: Array) -> Array:
     shuffled = weights.reshape(len(weights), -1, 4)[:, :, [0, 2, 1, 3]].reshape(weights.shape)
     tiles = np.split(shuffled + 128, range(TILE, weights.shape[1], TILE), axis=1)
     return np.concatenate([tile.ravel() for tile in tiles])
-
-
-def mixing_quads(weights: Array) -> Array:
-    """Values x neurons, for spk_encoder.h."""
-    weights = zero_padded(weights, 2, 4)
-    return weights.reshape(len(weights) // 2, 2, -1, 4).transpose(2, 0, 3, 1).ravel()

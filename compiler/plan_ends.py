@@ -1,0 +1,80 @@
+"""Plans the two ends of a network: from samples to spikes, and from spikes to scores."""
+
+import numpy as np
+
+from spikec.compiler import ir
+from spikec.compiler.bounds import weight_bits
+from spikec.compiler.ir import Array, Graph, Node, Signal
+from spikec.compiler.layout import tiled_rows, zero_padded
+from spikec.compiler.stages import Constant, Field, Stage, spike_fields, values_field
+
+# Beyond this, two bytes a weight would take most of a large microcontroller's flash.
+_MAX_MIXING_WEIGHTS = 1 << 17
+
+
+def input_stage(graph: Graph, node: ir.ValueInput | ir.SpikeInput) -> Stage:
+    if isinstance(node, ir.SpikeInput):
+        return Stage("spike_input", node, fields=spike_fields(node))
+    scaling = [
+        Constant(f"{node.name}_centers", "float", node.center),
+        Constant(f"{node.name}_scales", "float", node.scale),
+    ]
+    kept = [] if graph.samples_per_step > 1 else [values_field(node)]
+    return Stage("value_input", node, constants=scaling, fields=kept)
+
+
+def decimator_stage(graph: Graph, node: ir.Decimate) -> Stage:
+    sums = Field(f"{node.name}_sums", "int32_t", node.size)
+    fields = [values_field(node), sums, Field(f"{node.name}_taken", "uint16_t")]
+    return Stage("decimator", node, graph[node.source], fields=fields)
+
+
+def encoder_stage(graph: Graph, node: ir.Neurons) -> Stage | None:
+    """Spiking neurons that one connection from values drives; None for any others."""
+    name, feed = node.name, graph[node.source]
+    if (
+        graph.signal_from(node) is not Signal.SPIKES
+        or not isinstance(feed, ir.Connection)
+        or not _encodes(graph, feed)
+    ):
+        return None
+    bias = np.zeros(node.size, np.int64) if feed.bias is None else feed.bias
+    if isinstance(feed, ir.Spread):
+        kind, weight_type, weights = "spreader", "int16_t", feed.weights.ravel()
+    else:
+        kind, weight_type, weights = "mixer", "spk_mix_weight", _mixing_quads(feed.weights)
+        bias = zero_padded(bias, 4)
+    constants = [
+        Constant(f"{name}_weights", weight_type, weights),
+        Constant(f"{name}_bias", "int32_t", bias),
+    ]
+    return Stage(kind, node, graph[feed.source], feed, constants)
+
+
+def _encodes(graph: Graph, feed: Node) -> bool:
+    """Whether the encoder kernels cover this connection."""
+    if not isinstance(feed, ir.Dense | ir.Spread) or feed.onto or feed.input_shift:
+        return False
+    mixes = weight_bits(feed) == 8 and feed.weights.size <= _MAX_MIXING_WEIGHTS
+    fits = mixes or isinstance(feed, ir.Spread)
+    return fits and graph.signal_into(feed) is Signal.VALUES
+
+
+def _mixing_quads(weights: Array) -> Array:
+    """Values x neurons, in the order that spk_encoder.h wants."""
+    weights = zero_padded(weights, 2, 4)
+    return weights.reshape(len(weights) // 2, 2, -1, 4).transpose(2, 0, 3, 1).ravel()
+
+
+def readout_stage(graph: Graph, node: ir.Readout) -> Stage:
+    name, source = node.name, graph[node.source]
+    scores = Field(f"{name}_scores", "int32_t", node.size)
+    if isinstance(node, ir.Membrane):
+        started = Field(f"{name}_started", "uint8_t")
+        return Stage("membrane", node, source, fields=[scores, started])
+    if isinstance(node, ir.BinnedSum):
+        rows = np.concatenate([tiled_rows(weights) for weights in node.weights])
+        clock = [Field(f"{name}_steps_in_bin", "uint16_t"), Field(f"{name}_bin", "uint8_t")]
+        weights = Constant(f"{name}_weights", "uint8_t", rows)
+        return Stage("binned_sum", node, source, constants=[weights], fields=[scores, *clock])
+    return Stage("spike_count", node, source, fields=[scores])
