@@ -1,7 +1,10 @@
 """Finding Renode, and installing conda-forge's build of it without conda."""
 
 import asyncio
+import os
 import platform
+import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -17,12 +20,26 @@ def _prefix() -> Path:
     return home() / f"renode-{VERSION}"
 
 
+def _version(text: str) -> tuple[int, ...]:
+    found = re.search(r"(\d+)\.(\d+)\.(\d+)", text)
+    return tuple(map(int, found.groups())) if found else ()
+
+
 def _locate() -> Path | None:
-    ours = _prefix() / "bin" / "renode" if (_prefix() / "installed").exists() else None
-    return on_path("renode") or ours
+    """An older Renode counts as none: the scripts in our platform files use names that it lacks."""
+    if (_prefix() / "installed").exists():
+        return _prefix() / "bin" / "renode"
+    theirs = on_path("renode")
+    if theirs is None:
+        return None
+    environment = os.environ | launcher_environment(theirs)
+    probe = subprocess.run([theirs, "--version"], capture_output=True, text=True, env=environment)
+    return theirs if _version(probe.stdout) >= _version(VERSION) else None
 
 
-RENODE = Tool("Renode", _locate, (), "install Renode from renode.io and put `renode` on PATH")
+RENODE = Tool(
+    "Renode", _locate, (), f"install Renode {VERSION} or later from renode.io, as `renode` on PATH"
+)
 
 
 def launcher_environment(launcher: Path) -> dict[str, str]:

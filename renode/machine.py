@@ -7,24 +7,26 @@ from string import Template
 
 from spikec.targets.board_table import Board
 
+# Renode's time goes in whole nanoseconds, so at a board's 72 MHz it would count instructions in
+# nines. Firmware knows time only by SysTick, and cannot tell the difference.
+_MIPS = 100
+
 
 def platform_description(board: Board) -> str:
     platforms = resources.files("spikec.renode") / "platforms"
     text = "".join((platforms / f"{part}.repl").read_text("utf-8") for part in board.support)
-    return Template(text).substitute(
-        vars(board), core=board.core.replace("plus", "+"), flash_bytes=hex(board.flash_bytes or 0)
-    )
+    core, flash_bytes = board.core.replace("plus", "+"), hex(board.flash_bytes or 0)
+    return Template(text).substitute(vars(board), core=core, flash_bytes=flash_bytes, mips=_MIPS)
 
 
-def _script(board: Board) -> str:
-    """It names only files in Renode's working folder, so no path of the user's is ever parsed."""
-    return f"""\
+# It names only files in Renode's working folder, so no path of the user's is ever parsed.
+_SCRIPT = f"""\
 mach create
 logLevel 3
 machine LoadPlatformDescription $ORIGIN/board.repl
 sysbus LoadELF $ORIGIN/firmware.elf
 cpu VectorTableOffset 0x08000000
-cpu PerformanceInMips {board.mhz}
+cpu PerformanceInMips {_MIPS}
 emulation SetGlobalAdvanceImmediately true
 emulation SetGlobalQuantum "0.02"
 emulation SetGlobalSerialExecution true
@@ -38,5 +40,5 @@ def write_machine(folder: Path, board: Board, firmware: Path) -> Path:
     (folder / "board.repl").write_text(platform_description(board))
     (folder / "pump.py").write_bytes(pump.read_bytes())
     shutil.copyfile(firmware, folder / "firmware.elf")
-    (folder / "machine.resc").write_text(_script(board))
+    (folder / "machine.resc").write_text(_SCRIPT)
     return folder / "machine.resc"

@@ -11,7 +11,9 @@ from matchers import random_matcher
 
 import spikec
 from spikec.commands.devices import open_device
+from spikec.compiler.files import write_atomically
 from spikec.renode import machine
+from spikec.renode.installation import RENODE
 from spikec.targets.board_table import BOARDS
 from spikec.targets.link import Link
 from spikec.targets.pio import pio_run
@@ -123,7 +125,8 @@ START_UP = {
         ("GPIOA_CRH", 0x8A0), ("USART1_BRR", 625), ("USART1_CR1", 0x202C),
     ],
     "nucleo_l073rz": [
-        ("RCC_IOPENR", 0x1), ("RCC_APB1ENR", 0x1002_0000), ("PWR_CR", 0x800), ("RCC_CR", 0x1),
+        ("RCC_IOPENR", 0x1), ("RCC_APB2ENR", 0x40_0000), ("RCC_APB1ENR", 0x1002_0000),
+        ("PWR_CR", 0x800), ("RCC_CR", 0x1),
         ("FLASH_ACR", 0x3), ("RCC_CFGR", 0x44_0001), ("RCC_CR", 0x0100_0001),
         ("RCC_CFGR", 0x44_0003), ("GPIOA_AFRL", 0x4400), ("GPIOA_MODER", 0xA0),
         ("USART2_BRR", 278), ("USART2_CR3", 0x1000), ("USART2_CR1", 0x2D),
@@ -143,11 +146,12 @@ AS_FOUND = {
 def test_the_sequence_of_writes_at_start_up(board, motion_model, tmp_path, monkeypatch):
     built, log = spikec.compile(motion_model, tmp_path / "project", board=board), tmp_path / "log"
     logging = f'logFile "{log}" true\nlogLevel 1 file\nsysbus LogAllPeripheralsAccess true\n'
-    script = machine._script
-    monkeypatch.setattr(machine, "_script", lambda board: script(board) + logging)
+    monkeypatch.setattr(machine, "_SCRIPT", machine._SCRIPT + logging)
     with open_device(BOARDS[board], built.firmware) as device:
         device.has_data(1)
     names = our_names(board)
+    (debug,) = (names[name] for name in names if re.fullmatch(r"DBG\w*_CR", name))
+    assert re.search(rf"WriteDoubleWord to .* at 0x{debug:X}, value 0x1\b", log.read_text())
     bases = {"rcc": "RCC_CR", "pwr": "PWR_CR", "flash_controller": "FLASH_ACR"}
     writes = []
     for block, offset, value in re.findall(
@@ -212,3 +216,67 @@ def test_the_application_keeps_the_rate_and_reports_overruns(board, motion_model
         range(0, 500_000, 100_000), abs=200
     )
     assert re.fullmatch(r"overrun by 3\d{4} microseconds", lines[5])
+
+
+# Each of these takes the cycles that Microchip's instruction set manual gives, or one instruction.
+AVR_CYCLES = {
+    "mul r24, r25": 2, "muls r24, r25": 2, "mulsu r22, r23": 2, "movw r24, r22": 1,
+    "adiw r24, 1": 2, "lpm r24, Z+": 3, "ld r24, Y": 2, "ldd r24, Y+1": 2,
+    "push r24\\n pop r24": 4, "rjmp .+0": 2, "sez\\n breq .+0": 3, "sez\\n brne .+0": 2,
+    "cpse r24, r24\\n lds r24, 256": 3,
+}  # fmt: skip
+TIMED_PROGRAM = """
+#include "spikec_board.h"
+#if defined(ARDUINO_AVR_UNO)
+#define CODE(text) __asm__ volatile(text "\\n clr r1" ::: "r24", "r25", "r30", "r31")
+#define WAIT(count) __builtin_avr_delay_cycles(count)
+#else
+#define WAIT(count) __asm__ volatile(".syntax unified\\n ldr r0, 2f\\n 1: subs r0, #1\\n bne 1b\\n" \\
+    "b 3f\\n .align 2\\n 2: .word " #count " / 2 - 1\\n 3:" ::: "r0", "cc")
+#endif
+#define TIME(statement) board_flush(); board_timer_start(); statement; say(board_timer_stop());
+static __attribute__((noinline)) void say(uint32_t count) {
+    for (int place = 0; place < 32; place += 8) board_write((uint8_t)(count >> place));
+}
+int main(void) {
+    board_init();
+    %s
+    for (;;) board_read();
+}
+"""
+
+
+def timer_readings(board, statements, model, folder):
+    spikec.compile(model, folder, board=board, build=False)
+    (source,) = (folder / "src").iterdir()
+    source.write_text(TIMED_PROGRAM % "".join(f"TIME({each})" for each in ["", "", *statements]))
+    with open_device(BOARDS[board], pio_run(folder, BOARDS[board])) as device:
+        _, empty, *readings = np.frombuffer(device.read(8 + 4 * len(statements), 60), "<u4")
+    return [int(reading - empty) for reading in readings]
+
+
+def test_simavr_and_timer_1_count_the_cycles_of_the_manual(models, tmp_path):
+    waits = [1, 1000, 65_000, *range(65_490, 65_545), 1_000_000]
+    statements = [*(f"WAIT({each})" for each in waits), *(f'CODE("{each}")' for each in AVR_CYCLES)]
+    readings = timer_readings("uno", statements, models["hmm"], tmp_path)
+    assert readings[:3] == waits[:3]
+    for wait, reading in zip(waits, readings, strict=False):
+        assert 0 <= reading - wait <= 40 * (1 + wait // 65_536)  # the overflow's interrupt
+    assert readings[len(waits) :] == [cycles + 1 for cycles in AVR_CYCLES.values()]
+
+
+def test_renode_and_systick_count_instructions_past_its_24_bits(models, tmp_path):
+    waits = [4, 6, 1000, 10_000_000, 17_000_000, 40_000_000, 1000]
+    statements = [f"WAIT({each})" for each in waits]
+    readings = timer_readings("bluepill_f103c8", statements, models["hmm"], tmp_path)
+    for wait, reading in zip(waits, readings, strict=True):
+        assert 0 <= reading - wait <= 8 * (wait >> 24)
+
+
+def test_a_renode_on_the_path_counts_unless_it_is_too_old(tmp_path, monkeypatch):
+    real, old = RENODE.require(), tmp_path / "renode"
+    write_atomically(old, b"#!/bin/sh\necho Renode v1.9.0.12345\n", executable=True)
+    monkeypatch.setenv("SPIKEC_HOME", str(tmp_path))
+    for launcher, found in ((real, real), (old, None)):
+        monkeypatch.setenv("PATH", str(launcher.parent), prepend=":")
+        assert RENODE.locate() == found

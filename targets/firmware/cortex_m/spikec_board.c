@@ -1,18 +1,33 @@
 /* The board's functions on any Cortex-M. F_CPU is the clock that chip_start sets up. */
 #include "cortex_m.h"
 
-enum { SYSTICK_ON = 5, SYSTICK_INTERRUPT = 2, SYSTICK_MAX = 0xFFFFFF };
+enum { SYSTICK_ON_WITH_INTERRUPT = 7, SYSTICK_PERIOD = 1 << 24 };
 enum { TICKS_A_MICROSECOND = F_CPU / 1000000, TICKS_A_MILLISECOND = F_CPU / 1000 };
 
 static volatile uint8_t received[256], received_in, received_out;
-static volatile uint32_t milliseconds;
+static volatile uint32_t periods;
 static uint32_t timer_started_at;
 static unsigned serial_interrupt_number;
 
-static void start_systick(uint32_t reload, uint32_t control) {
-    SYSTICK_RELOAD = reload;
+void SysTick_Handler(void) {
+    periods++;
+}
+
+static void start_systick(uint32_t period) {
+    SYSTICK_RELOAD = period - 1;
     SYSTICK_VALUE = 0;
-    SYSTICK_CONTROL = control;
+    SYSTICK_CONTROL = SYSTICK_ON_WITH_INTERRUPT;
+    periods = 0;
+}
+
+/* Returns the whole periods since the start, and gives the ticks that are left of this one. */
+static uint32_t read_systick(uint32_t *ticks_left) {
+    uint32_t whole;
+    do {
+        whole = periods;
+        *ticks_left = SYSTICK_VALUE;
+    } while (whole != periods);
+    return whole;
 }
 
 static void enable_serial_interrupt(void) {
@@ -22,7 +37,6 @@ static void enable_serial_interrupt(void) {
 void board_init(void) {
     serial_interrupt_number = chip_start();
     enable_serial_interrupt();
-    start_systick(SYSTICK_MAX, SYSTICK_ON);
 }
 
 void serial_interrupt(void) {
@@ -58,30 +72,26 @@ uint8_t board_read(void) {
 void board_flush(void) {
 }
 
+/* Starting afresh keeps SysTick's own interrupt out of all but the longest calls. */
 void board_timer_start(void) {
+    start_systick(SYSTICK_PERIOD);
     timer_started_at = SYSTICK_VALUE;
 }
 
-/* SysTick wraps after 16.7 million counts, far more than a model that fits can take a sample. */
 uint32_t board_timer_stop(void) {
-    return (timer_started_at - SYSTICK_VALUE) & SYSTICK_MAX;
-}
-
-void SysTick_Handler(void) {
-    milliseconds++;
+    uint32_t ticks_left;
+    const uint32_t whole = read_systick(&ticks_left);
+    return whole * SYSTICK_PERIOD + timer_started_at - ticks_left;
 }
 
 void board_start_clock(void) {
-    start_systick(TICKS_A_MILLISECOND - 1, SYSTICK_ON | SYSTICK_INTERRUPT);
+    start_systick(TICKS_A_MILLISECOND);
 }
 
 uint32_t board_microseconds(void) {
-    uint32_t whole, ticks_left;
-    do {
-        whole = milliseconds;
-        ticks_left = SYSTICK_VALUE;
-    } while (whole != milliseconds);
-    return whole * 1000 + (TICKS_A_MILLISECOND - 1 - ticks_left) / TICKS_A_MICROSECOND;
+    uint32_t ticks_left;
+    const uint32_t milliseconds = read_systick(&ticks_left);
+    return milliseconds * 1000 + (TICKS_A_MILLISECOND - 1 - ticks_left) / TICKS_A_MICROSECOND;
 }
 
 void board_sleep(void) {

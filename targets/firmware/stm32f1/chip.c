@@ -3,6 +3,7 @@
 #include "registers.h"
 
 unsigned chip_start(void) {
+    DBG_CR |= DBG_CR_DBG_SLEEP; /* or an ST-LINK cannot reach the sleeping chip */
     RCC_APB2ENR |= RCC_APB2ENR_IOPAEN | RCC_APB2ENR_USART1EN;
     RCC_CR |= RCC_CR_HSEON;
     while (!(RCC_CR & RCC_CR_HSERDY)) {

@@ -1,6 +1,8 @@
 /* The STM32F103's registers and fields that we use, named as in its SVD. */
 #include "cortex_m.h"
 
+#define DBG_CR REGISTER(0xE0042004)
+#define DBG_CR_DBG_SLEEP BIT(0)
 #define RCC_CR REGISTER(0x40021000)
 #define RCC_CR_HSEON BIT(16)
 #define RCC_CR_HSERDY BIT(17)

@@ -3,6 +3,7 @@
 #include "registers.h"
 
 unsigned chip_start(void) {
+    DBG_DBGMCU_CR |= DBG_DBGMCU_CR_DBG_SLEEP; /* or an ST-LINK cannot reach the sleeping chip */
     RCC_AHB1ENR |= RCC_AHB1ENR_GPIOAEN;
     RCC_APB1ENR |= RCC_APB1ENR_PWREN | RCC_APB1ENR_USART2EN;
     (void)RCC_APB1ENR; /* a peripheral takes a moment to get its clock */

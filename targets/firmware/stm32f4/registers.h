@@ -1,6 +1,8 @@
 /* The STM32F411's registers and fields that we use, named as in its SVD. */
 #include "cortex_m.h"
 
+#define DBG_DBGMCU_CR REGISTER(0xE0042004)
+#define DBG_DBGMCU_CR_DBG_SLEEP BIT(0)
 #define RCC_CR REGISTER(0x40023800)
 #define RCC_CR_PLLON BIT(24)
 #define RCC_CR_PLLRDY BIT(25)

@@ -4,8 +4,10 @@
 
 unsigned chip_start(void) {
     RCC_IOPENR |= RCC_IOPENR_IOPAEN;
+    RCC_APB2ENR |= RCC_APB2ENR_DBGEN;
     RCC_APB1ENR |= RCC_APB1ENR_PWREN | RCC_APB1ENR_USART2EN;
     (void)RCC_APB1ENR; /* a peripheral takes a moment to get its clock */
+    DBGMCU_CR |= DBGMCU_CR_DBG_SLEEP; /* or an ST-LINK cannot reach the sleeping chip */
     PWR_CR = (PWR_CR & ~(3 * PWR_CR_VOS)) | 1 * PWR_CR_VOS;
     RCC_CR |= RCC_CR_HSI16ON;
     while ((PWR_CSR & PWR_CSR_VOSF) || !(RCC_CR & RCC_CR_HSI16RDYF)) {
@@ -13,8 +15,7 @@ unsigned chip_start(void) {
     FLASH_ACR = FLASH_ACR_LATENCY | FLASH_ACR_PRFTEN;
     while (!(FLASH_ACR & FLASH_ACR_LATENCY)) {
     }
-    /* 16 MHz times 4, over 2. In range 1 the clock may at most quadruple at a time, so it goes from
-     * 2 MHz to 32 by way of 16. */
+    /* 16 MHz times 4, over 2. The core runs at 16 MHz until the PLL has locked. */
     const uint32_t pll = 1 * RCC_CFGR_PLLMUL | 1 * RCC_CFGR_PLLDIV;
     RCC_CFGR = pll | 1 * RCC_CFGR_SW;
     RCC_CR |= RCC_CR_PLLON;

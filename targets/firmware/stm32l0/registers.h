@@ -1,6 +1,8 @@
 /* The STM32L073's registers and fields that we use, named as in its family's SVD. */
 #include "cortex_m.h"
 
+#define DBGMCU_CR REGISTER(0x40015804)
+#define DBGMCU_CR_DBG_SLEEP BIT(0)
 #define RCC_CR REGISTER(0x40021000)
 #define RCC_CR_HSI16ON BIT(0)
 #define RCC_CR_HSI16RDYF BIT(2)
@@ -13,6 +15,8 @@
 #define RCC_CFGR_PLLDIV BIT(22)
 #define RCC_IOPENR REGISTER(0x4002102C)
 #define RCC_IOPENR_IOPAEN BIT(0)
+#define RCC_APB2ENR REGISTER(0x40021034)
+#define RCC_APB2ENR_DBGEN BIT(22)
 #define RCC_APB1ENR REGISTER(0x40021038)
 #define RCC_APB1ENR_USART2EN BIT(17)
 #define RCC_APB1ENR_PWREN BIT(28)
