@@ -231,7 +231,7 @@ TIMED_PROGRAM = """
 #define CODE(text) __asm__ volatile(text "\\n clr r1" ::: "r24", "r25", "r30", "r31")
 #define WAIT(count) __builtin_avr_delay_cycles(count)
 #else
-#define WAIT(count) __asm__ volatile(".syntax unified\\n ldr r0, 2f\\n 1: subs r0, #1\\n bne 1b\\n" \\
+#define WAIT(count) __asm__ volatile("ldr r0, 2f\\n 1: subs r0, #1\\n bne 1b\\n" \\
     "b 3f\\n .align 2\\n 2: .word " #count " / 2 - 1\\n 3:" ::: "r0", "cc")
 #endif
 #define TIME(statement) board_flush(); board_timer_start(); statement; say(board_timer_stop());
