@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from spikec.datasets.dataset import Case, DataError, Dataset, Layout, Reading, label_key
+from spikec.datasets.dataset import Case, DataError, Reading
+from spikec.datasets.files import File
+from spikec.datasets.recording import Recording, Recordings
 from spikec.datasets.table import Table, read_table
 
 _BOOKKEEPING = re.compile(
@@ -17,64 +18,27 @@ _BOOKKEEPING = re.compile(
 )
 
 
-def read_tables(origin: Path, paths: Sequence[Path], reading: Reading) -> Dataset:
-    """`origin` is the one file, or the folder of `paths`."""
-    cases: list[Case] = []
-    labels: list[str] = []
-    names: list[str] = []
+def read_tables(files: Sequence[File], reading: Reading) -> Recordings:
+    found = Recordings()
     known = [name for name in ("label", reading.label) if name and not name.isdecimal()]
-    for table in (read_table(path, known) for path in paths):
+    for file in files:
+        table = read_table(file, known)
         label = _label_column(table, reading)
         own, unused = _channels(table, reading, label)
-        if not names:
-            names, left_out = own, unused
-        elif len(own) > len(names):
-            raise DataError(f"{table.path}: {len(own)} channel(s), but {paths[0]} has {len(names)}")
-        values = _values(table, [table.require(name) for name in names], label)
-        row_labels = _labels(table, label) if label else _class_by_place(origin, table)
-        if reading.layout is Layout.CASES:
-            starts = _case_starts(origin, table, row_labels)
-            cases += np.split(values, starts[1:])
-            labels += [row_labels[start] for start in starts] if row_labels else []
-        else:
-            cases += list(values[:, np.newaxis]) if reading.layout is Layout.ROWS else [values]
-            labels += row_labels
-    return Dataset(str(origin), cases, labels or None, tuple(names), tuple(left_out))
-
-
-def _class_by_place(origin: Path, table: Table) -> list[str]:
-    """For each row: the name of the subfolder that the file is in, or else of the file."""
-    if origin == table.path:
-        return []
-    return [table.path.stem if table.path.parent == origin else table.path.parent.name] * len(
-        table.rows
-    )
-
-
-def _case_starts(origin: Path, table: Table, row_labels: list[str]) -> list[int]:
-    """Empty lines part the cases of a file. A file in a class's folder may be one case."""
-    starts = [0, *(np.flatnonzero(np.diff(table.rows.index) > 1) + 1).tolist()]
-    if len(starts) == len(table.rows):  # merely double-spaced
-        starts = [0]
-    if len(starts) == 1 and origin in (table.path, table.path.parent):
-        raise DataError(
-            f"{table.path}: this could be one long recording or a case a row. For time series, put "
-            "an empty line between cases, or a file a case in a folder a class; for a case a row, "
-            "pass --kind rank"
-        )
-    keys = list(map(label_key, row_labels))
-    for row in sorted(
-        {row for row in range(1, len(keys)) if keys[row] != keys[row - 1]} - set(starts)
-    ):
-        raise DataError(
-            f"{table.path}: line {table.rows.index[row]}: the label changes within a case; "
-            "put an empty line between cases"
-        )
-    return starts
+        if not found.channels:
+            found.channels, found.left_out = own, unused
+        elif len(own) > len(found.channels):
+            raise DataError(f"{file}: {len(own)} channel(s), but {files[0]} has fewer")
+        values = _values(table, [table.require(name) for name in found.channels], label)
+        breaks = np.flatnonzero(np.diff(table.rows.index) > 1) + 1
+        labels = np.array(_labels(table, label), object) if label else None
+        breaks = breaks[:0] if len(breaks) == len(values) - 1 else breaks
+        found.each.append(Recording(file, values, breaks.tolist(), labels))
+    return found
 
 
 def _label_column(table: Table, reading: Reading) -> str | None:
-    if reading.label is not None and not reading.label_is_optional:
+    if reading.label is not None and reading.classes is None:
         return table.require(reading.label)
     return table.find(reading.label or "label") or table.find("label")
 
@@ -101,7 +65,9 @@ def _why_no_channel(name: str, cells: "pd.Series[str]") -> str | None:
     if cells.head(200).astype(str).str.match(r"[-+.,]?\d[\d.,eE+-]*$").mean() <= 0.5:
         return "text"
     steps = _numbers(cells).diff().dropna()
-    only_rises = (len(steps) >= 30 and (steps > 0).all()) or (len(steps) > 8 and (steps == 1).all())
+    only_rises = (len(steps) >= 30 and (steps >= 0).all() and (steps > 0).mean() > 0.5) or (
+        len(steps) > 8 and (steps == 1).all()
+    )
     return "a time or a counter" if only_rises or _BOOKKEEPING.fullmatch(name) else None
 
 

@@ -1,10 +1,12 @@
 """The one in-memory form of a data set."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,12 +28,27 @@ class Layout(Enum):
 
 @dataclass(frozen=True)
 class Reading:
-    """How to read data. `label` and `columns` name a table's columns, or number them from 1."""
+    """How to read data. `label`, `columns` and `group` name a table's columns, or number them.
+
+    `classes` are those of the model that the data is read for, and None in training. With them,
+    the label column may be absent. `part` is what to take of data with training and testing parts.
+    """
 
     layout: Layout = Layout.CASES
     label: str | None = None
     columns: Sequence[str] | None = None
-    label_is_optional: bool = False
+    rate: float | None = None
+    group: str | None = None
+    classes: Sequence[str] | None = None
+    part: str = "training"
+
+
+class Source(NamedTuple):
+    """A case's recording, the place there of its first sample, and its person or device."""
+
+    recording: str
+    start: int = 0
+    group: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +56,7 @@ class Dataset:
     """Cases of samples x channels, which may differ in length.
 
     There is a label for each case, or with Layout.STEPS for each sample of each case, or none.
+    In `continuous` data a case is a block of a long recording, with one label and no gap in time.
     """
 
     origin: str
@@ -46,6 +64,34 @@ class Dataset:
     labels: Sequence[str] | None = None
     channel_names: tuple[str, ...] | None = None
     left_out: tuple[str, ...] = ()  # columns, each with the reason
+    rate: float | None = None
+    continuous: bool = False
+    sources: Sequence[Source] | None = None
+    notes: tuple[str, ...] = ()  # what the user should know of how it was read
+
+    def source(self, index: int) -> Source:
+        """Where the format does not say, each case is a recording of its own."""
+        return self.sources[index] if self.sources else Source(f"case {index + 1}")
+
+    def recordings(self) -> list[list[int]]:
+        """For each recording, its cases in the order of time."""
+        found: dict[str, list[int]] = {}
+        for index in sorted(range(len(self.cases)), key=lambda index: self.source(index).start):
+            found.setdefault(self.source(index).recording, []).append(index)
+        return sorted(found.values())
+
+    def subset(self, indices: Iterable[int]) -> "Dataset":
+        return self.stretches((index, 0, len(self.cases[index])) for index in indices)
+
+    def stretches(self, spans: Iterable[tuple[int, int, int]]) -> "Dataset":
+        """New cases, each a case's index and the start and stop of its samples. Not for STEPS."""
+        cases, labels, sources = [], [], []
+        for index, start, stop in spans:
+            recording, offset, group = self.source(index)
+            cases.append(self.cases[index][start:stop])
+            labels += [self.labels[index]] if self.labels else []
+            sources.append(Source(recording, offset + start, group))
+        return replace(self, cases=cases, labels=labels if self.labels else None, sources=sources)
 
     def laid_out(self, layout: Layout) -> "Dataset":
         """From a label a series. As a row, a series of one channel is that many sensors."""
@@ -73,17 +119,16 @@ class Dataset:
     def classes(self) -> tuple[str, ...]:
         """The distinct labels as first written: numbers by value, then names alphabetically."""
         spellings: dict[tuple[float, str], str] = {}
-        for label in self.required_labels():
+        for label in dict.fromkeys(self.required_labels()):
             spellings.setdefault(label_key(label), label)
         return tuple(spellings[key] for key in sorted(spellings))
 
     def class_indices(self, classes: Sequence[str]) -> NDArray[np.int64]:
         """Each case's place in `classes`, or len(classes) for a label that is not among them."""
         places = {label_key(name): place for place, name in enumerate(classes)}
-        places_of_labels = (
-            places.get(label_key(label), len(classes)) for label in self.required_labels()
-        )
-        return np.fromiter(places_of_labels, np.int64)
+        labels = self.required_labels()
+        of_label = {label: places.get(label_key(label), len(classes)) for label in set(labels)}
+        return np.fromiter(map(of_label.__getitem__, labels), np.int64)
 
 
 def read_text(path: Path) -> str:
@@ -122,3 +167,12 @@ def without_padding(values: NDArray[np.generic]) -> NDArray[np.generic]:
     """Drops final samples that are NaN in every channel: arrays hold unequal lengths so."""
     present = np.flatnonzero(~np.isnan(values).all(axis=1))
     return values[: present[-1] + 1] if len(present) else values
+
+
+def channel_order(names: Iterable[str]) -> list[str]:
+    """By name, with s2 before s10, so that the order of a file's columns changes no model."""
+
+    def key(name: str) -> str:
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
+
+    return sorted(names, key=key)

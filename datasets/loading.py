@@ -1,12 +1,13 @@
 """Picks the reader for a file or folder."""
 
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from spikec.datasets.dataset import DataError, Dataset, Reading
+from spikec.datasets.files import ZIP_DAMAGE, files_in, on_disk
 from spikec.datasets.npz import read_npz
 from spikec.datasets.ts import read_ts
-
-_TABLES = (".csv", ".tsv", ".txt", ".dat")
 
 
 def load(path: str | Path, reading: Reading | None = None) -> Dataset:
@@ -14,27 +15,27 @@ def load(path: str | Path, reading: Reading | None = None) -> Dataset:
     try:
         if path.stat().st_size == 0 and path.is_file():
             raise DataError(f"{path}: the file is empty")
-        if path.is_dir() or path.suffix.lower() in _TABLES:
-            return _tables(path, reading)
+        if path.is_dir() or path.suffix.lower() not in (".npz", ".ts"):
+            return _collection(path, reading)
+        if reading.group is not None:
+            raise DataError(f"{path}: a {path.suffix} file has no groups; leave out --group")
         if path.suffix.lower() == ".npz":
-            return read_npz(path, reading.layout)
-        if path.suffix.lower() == ".ts":
-            return read_ts(path).laid_out(reading.layout)
+            return replace(read_npz(path, reading.layout), rate=reading.rate)
+        return replace(read_ts(path).laid_out(reading.layout), rate=reading.rate)
     except OSError as error:
         raise DataError(f"{path}: cannot read the data: {error.strerror or error}") from error
-    raise DataError(f"{path}: not a kind of data file that spikec reads; use .ts, .npz or .csv")
+    except ZIP_DAMAGE as error:
+        raise DataError(f"{path}: an archive is damaged or encrypted ({error})") from error
 
 
-def _tables(path: Path, reading: Reading) -> Dataset:
-    from spikec.datasets.columns import read_tables  # pandas is slow to load
+def _collection(path: Path, reading: Reading) -> Dataset:
+    from spikec.datasets.collection import TABLES, read_collection  # pandas is slow to load
 
-    inside = [*path.glob("*"), *path.glob("[!._]*/*")]
-    files = [path] if path.is_file() else sorted(filter(_is_table, inside))
-    if not files:
-        raise DataError(f"{path}: the folder holds no {', '.join(_TABLES)} file")
-    return read_tables(path, files, reading)
-
-
-def _is_table(path: Path) -> bool:
-    is_about = path.name.lower().startswith((".", "~", "readme", "license", "licence"))
-    return path.suffix.lower() in _TABLES and not is_about
+    if path.is_dir() or path.suffix.lower() == ".zip":
+        with ExitStack() as archives:
+            return read_collection(path, files_in(path, archives), reading)
+    if path.suffix.lower() in (*TABLES, ".json"):
+        return read_collection(path, [on_disk(path)], reading)
+    raise DataError(
+        f"{path}: not a kind of data file that spikec reads; use .csv, .json, .zip, .ts or .npz"
+    )

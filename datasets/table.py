@@ -6,11 +6,11 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
-from spikec.datasets.dataset import DataError, read_text
+from spikec.datasets.dataset import DataError
+from spikec.datasets.files import File
 
 _SAMPLE_LINES = 200
 _SEPARATORS = ("\t", ";", ",", "|", " ")
@@ -27,7 +27,7 @@ class Table:
     `suggested` names the channels where the format itself says which they are.
     """
 
-    path: Path
+    path: File
     rows: pd.DataFrame
     suggested: list[str] | None = None
 
@@ -49,9 +49,9 @@ class Table:
         return column
 
 
-def read_table(path: Path, known_names: Collection[str] = ()) -> Table:
+def read_table(path: File, known_names: Collection[str] = ()) -> Table:
     """A line that holds one of `known_names` is a header, even if its other cells are numbers."""
-    text = _MONITOR_STAMP.sub("", read_text(path))
+    text = _MONITOR_STAMP.sub("", path.text())
     sample = [
         (number, line)
         for number, line in enumerate(text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES], 1)
@@ -75,7 +75,7 @@ def _split(line: str, separator: str) -> list[str]:
     ]
 
 
-def _delimited(path: Path, text: str, sample: list[tuple[int, str]], known: set[str]) -> Table:
+def _delimited(path: File, text: str, sample: list[tuple[int, str]], known: set[str]) -> Table:
     separator, width = _separator([line for _, line in sample])
     cells = {number: _split(line, separator) for number, line in sample}
     first = _first_row(path, cells, width, known)
@@ -117,7 +117,7 @@ def _separator(lines: list[str]) -> tuple[str, int]:
     return ",", 1
 
 
-def _first_row(path: Path, cells: dict[int, list[str]], width: int, known: set[str]) -> int:
+def _first_row(path: File, cells: dict[int, list[str]], width: int, known: set[str]) -> int:
     """The first line with numbers where most lines have them. Under a header, one is enough."""
     numeric = Counter(
         place for row in cells.values() for place, cell in enumerate(row) if _NUMBER.fullmatch(cell)
@@ -166,7 +166,7 @@ def _header(above: list[list[str]], width: int, ends_empty: bool) -> list[str]:
     return [name.removeprefix("# ") or place for name, place in zip(row, unnamed, strict=True)]
 
 
-def _decimal_mark(path: Path, separator: str, rows: list[list[str]]) -> str:
+def _decimal_mark(path: File, separator: str, rows: list[list[str]]) -> str:
     with_comma = [cell for row in rows for cell in row if "," in cell and _NUMBER.fullmatch(cell)]
     if not with_comma:
         return "."
@@ -178,7 +178,7 @@ def _decimal_mark(path: Path, separator: str, rows: list[list[str]]) -> str:
     return ","
 
 
-def _numbered_values(path: Path, text: str) -> Table:
+def _numbered_values(path: File, text: str) -> Table:
     """Lines of `label 1:value 2:value`. The UCI gas files write the label as `gas;ppm`."""
     rows = {}
     for number, typed in enumerate(text.split("\n"), 1):

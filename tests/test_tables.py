@@ -102,13 +102,9 @@ def test_time_series_are_parted_by_empty_lines_or_files(tmp_path):
     (tmp_path / "punch.csv").write_text("x,y\n1,2\n3,4\n5,7\n\n\n7,8\n9,1\n\n")
     data = load(tmp_path)
     assert (list(map(len, data.cases)), data.labels) == ([3, 2, 2], ["punch", "punch", "wave"])
-    for text, message in (
-        (CLEAN, "one long recording or a case a row"),
-        (CLEAN + "\n1,2,x\n", "line 3: the label changes within a case"),
-    ):
-        (tmp_path / "a.csv").write_text(text)
-        with pytest.raises(DataError, match=message):
-            load(tmp_path / "a.csv")
+    (tmp_path / "a.csv").write_text(CLEAN)
+    with pytest.raises(DataError, match="one long recording or a case a row"):
+        load(tmp_path / "a.csv")
 
 
 def test_the_public_tables_read_as_they_are(public_data):

@@ -20,7 +20,9 @@ def read_for(model: Model, path: Data) -> Dataset:
     """Reads as `train` did: a table's columns by the names that they had then."""
     unnamed = model.channels[0] == "channel 0" or isinstance(model.integers.input, OrderInput)
     layout, columns = LAYOUTS[kind_of(model.integers)], None if unnamed else model.channels
-    reading = Reading(layout, model.label, columns, label_is_optional=True)
+    reading = Reading(
+        layout, model.label, columns, model.rate, classes=model.classes, part="testing"
+    )
     data = path if isinstance(path, Dataset) else load(path, reading)
     if data.channels != len(model.channels):
         raise DataError(

@@ -42,12 +42,14 @@ def train(
     check_rate(rate)
     target, path = None if board is None else find_board(board), model_path(output)
     names = columns.split(",") if isinstance(columns, str) else columns
-    dataset = load(data, Reading(LAYOUTS[kind], label, names and [str(name) for name in names]))
+    dataset = load(
+        data, Reading(LAYOUTS[kind], label, names and [str(name) for name in names], rate)
+    )
     if kind != "hmm":
         dataset.required_labels()
     note(_understood(dataset))
     model = trainer.train(dataset, target, seed, **options)
-    model = replace(model, rate=rate and float(rate), label=label)
+    model = replace(model, rate=dataset.rate, label=label)
     return saved(model, path, trainer.evaluate(model, dataset).accuracy_integer)
 
 

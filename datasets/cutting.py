@@ -1,0 +1,120 @@
+"""From recordings to cases: cut ones, blocks of continuous data, rows or whole streams."""
+
+from collections import defaultdict
+from dataclasses import replace
+from itertools import pairwise
+from statistics import median_high
+
+import numpy as np
+
+from spikec.datasets.dataset import Case, DataError, Dataset, Layout, Reading, Source, label_key
+from spikec.datasets.recording import Names, Recording, Recordings
+
+# A stretch of this length is taken for a lasting activity, not for one occurrence.
+_LONG_SECONDS, _LONG_SAMPLES, _LONG_WITHOUT_RATE = 4.5, 200, 1000
+_STRAY_SAMPLES = 2
+
+
+def cut(found: Recordings, base: Dataset, reading: Reading) -> Dataset:
+    """`base` has all but the cases."""
+    cases: list[Case] = []
+    sources: list[Source] = []
+    labels: list[str] = []
+    for each in found.each:
+        starts, name = _starts(each, reading.layout), str(each.file)
+        cases += [each.values[start:stop] for start, stop in pairwise([*starts, len(each.values)])]
+        groups = [None] * len(starts) if each.groups is None else each.groups[starts].tolist()
+        sources += map(Source, [name] * len(starts), starts, groups)
+        if each.labels is not None:
+            labels += list(each.labels if reading.layout is Layout.STEPS else each.labels[starts])
+    data = replace(base, cases=cases, labels=labels or None, sources=sources)
+    return _series(data, found, reading) if reading.layout is Layout.CASES else data
+
+
+def _starts(recording: Recording, layout: Layout) -> list[int]:
+    if layout is not Layout.CASES:
+        return list(range(len(recording.values))) if layout is Layout.ROWS else [0]
+    return sorted({0, *recording.breaks, *_changes(recording.labels), *_changes(recording.groups)})
+
+
+def _changes(names: Names | None) -> list[int]:
+    return [] if names is None else (np.flatnonzero(names[1:] != names[:-1]) + 1).tolist()
+
+
+def _series(data: Dataset, found: Recordings, reading: Reading) -> Dataset:
+    """Most classes decide whether the data is continuous; the others are made to fit."""
+    data = _without_stray_labels(data)
+    long = max(_LONG_SECONDS * data.rate, _LONG_SAMPLES) if data.rate else _LONG_WITHOUT_RATE
+    lengths = defaultdict(list)
+    owners = data.class_indices(data.classes()) if data.labels else [0] * len(data.cases)
+    for owner, case in zip(owners, data.cases, strict=True):
+        lengths[owner].append(len(case))
+    short = {
+        owner: each
+        for owner, each in lengths.items()
+        if 2 * sum(length for length in each if length >= long) < sum(each)
+    }
+    unbroken = len(data.cases) - sum(len(each.breaks) + 1 for each in found.each)
+    by_label = 2 * unbroken >= len(data.cases)
+    one_a_class = len(data.cases) == len(lengths)
+    has_breaks = not by_label and not one_a_class
+    in_folders = any(len(each.file.place.parts) > 1 for each in found.each)
+    is_cut = has_breaks and 2 * len(short) >= len(lengths)
+    is_series = data.rate or reading.classes or any(each.timed for each in found.each)
+    if not (is_series or is_cut or (in_folders and not by_label)):
+        raise DataError(
+            f"{found.each[0].file}: this could be one long recording or a case a row. For a "
+            "recording, pass its --rate, or put an empty line between cases; for a case a row, "
+            "pass --kind rank"
+        )
+    if by_label and 2 * len(data.cases) > sum(map(len, data.cases)):
+        raise DataError(
+            f"{data.origin}: the label changes at most rows, so these are no recordings; "
+            "for a case a row, pass --kind rank"
+        )
+    if not is_cut:
+        return replace(
+            data, continuous=by_label or not short or not (reading.classes or in_folders)
+        )
+    usual = median_high(length for each in short.values() for length in each)
+    lasting = [
+        len(case) >= 3 * usual and (owner not in short or len(lengths[owner]) == 1)
+        for owner, case in zip(owners, data.cases, strict=True)
+    ]
+    return _chopped(data, lasting, usual) if any(lasting) else data
+
+
+def _without_stray_labels(data: Dataset) -> Dataset:
+    """Drops a label that only ever has a recording's last row or two, as a logger stops."""
+    if data.labels is None:
+        return data
+    strays = [
+        cases[-1]
+        for cases in data.recordings()
+        if len(cases) > 1
+        and len(data.cases[cases[-1]]) <= _STRAY_SAMPLES < len(data.cases[cases[-2]]) / 10
+    ]
+    others = sorted(set(range(len(data.cases))) - set(strays))
+    real = {label_key(data.labels[index]) for index in others}
+    strays = [index for index in strays if label_key(data.labels[index]) not in real]
+    notes = [
+        f"{data.source(index).recording}: dropped the last {len(data.cases[index])} row(s), "
+        f"whose label {data.labels[index]!r} no other row has"
+        for index in strays
+    ]
+    kept = data.subset(sorted(set(range(len(data.cases))) - set(strays)))
+    return replace(kept, notes=(*data.notes, *notes))
+
+
+def _chopped(data: Dataset, lasting: list[bool], length: int) -> Dataset:
+    """A long recording among cut cases, as of rest among gestures, becomes cases like them."""
+    spans = []
+    for index, case in enumerate(data.cases):
+        parts = len(case) // length if lasting[index] else 1
+        edges = [part * len(case) // parts for part in range(parts + 1)]
+        spans += [(index, start, stop) for start, stop in pairwise(edges)]
+    note = (
+        f"{data.source(lasting.index(True)).recording}: {sum(lasting)} long recording(s) cut into "
+        f"cases of about {length} samples, like the others"
+    )
+    return replace(data.stretches(spans), notes=(*data.notes, note))

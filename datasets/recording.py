@@ -1,0 +1,38 @@
+"""What the readers of tables and of Edge Impulse files make of each file."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spikec.datasets.dataset import Case
+from spikec.datasets.files import File
+
+Names = NDArray[np.object_]
+
+
+@dataclass
+class Recording:
+    """`breaks` are the samples that do not follow on from the one before.
+
+    `labels` and `groups` have an entry a sample. `timed` says that the file has a clock.
+    """
+
+    file: File
+    values: Case
+    breaks: list[int] = field(default_factory=list)
+    labels: Names | None = None
+    groups: Names | None = None
+    rate: float | None = None
+    timed: bool = False
+
+    def throughout(self, name: str) -> Names:
+        return np.broadcast_to(np.array(name, object), len(self.values))
+
+
+@dataclass
+class Recordings:
+    each: list[Recording] = field(default_factory=list)
+    channels: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
