@@ -10,6 +10,7 @@ import numpy as np
 from spikec.compiler.errors import ModelError
 from spikec.compiler.ir import Graph
 from spikec.compiler.kinds import check
+from spikec.compiler.units import CountScaling, count_scaling, measured_input
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +18,7 @@ class Model:
     """`rate` is in samples a second, and None when nobody has said.
 
     `label` is the table column that held the training labels, if the user named one.
+    `input_scale` is each channel's training units a sensor count, and None when nobody has said.
     """
 
     floats: Graph
@@ -25,6 +27,7 @@ class Model:
     classes: tuple[str, ...]
     rate: float | None = None
     label: str | None = None
+    input_scale: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
         forms = [
@@ -42,6 +45,17 @@ class Model:
         check_rate(self.rate)
         if not isinstance(self.label, str | None):
             raise ModelError("the name of the label column must be text")
+        self.count_scaling()
+
+    def count_scaling(self) -> CountScaling | None:
+        """How firmware turns a sensor's counts into input. It refuses a scale that cannot work."""
+        if self.input_scale is None:
+            return None
+        node = measured_input(self.integers)
+        if node is None:
+            raise ModelError("this model takes spikes, which have no units; drop the input scale")
+        check_input_scale(self.input_scale, node.size)
+        return count_scaling(node, np.array(self.input_scale))
 
     @cached_property
     def hash(self) -> str:
@@ -52,6 +66,16 @@ class Model:
 def check_rate(rate: float | None) -> None:
     if rate is not None and not (math.isfinite(rate) and rate > 0):
         raise ModelError(f"the sample rate must be a positive number of hertz, not {rate}")
+
+
+def check_input_scale(scale: tuple[float, ...], channels: int) -> None:
+    if len(scale) != channels:
+        raise ModelError(
+            f"the input scale has {len(scale)} numbers, but there are {channels} channels; give "
+            "one number for all, or one a channel"
+        )
+    if not all(1e-30 < abs(number) < 1e30 for number in scale):
+        raise ModelError("an input scale must be a finite number other than 0")
 
 
 def graph_hash(graph: Graph) -> str:

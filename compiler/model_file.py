@@ -81,6 +81,7 @@ def serialise(model: Model) -> bytes:
         "classes": model.classes,
         "rate": model.rate,
         "label": model.label,
+        "input_scale": model.input_scale,
     }
     helper.set_model_props(proto, {DOMAIN: json.dumps(description)})
     return bytes(proto.SerializeToString(deterministic=True))
@@ -89,7 +90,7 @@ def serialise(model: Model) -> bytes:
 def _checksum(model: Model) -> int:
     """Covers all that the loader reads and the hash leaves out."""
     rest = [graph_hash(model.floats), model.channels, model.classes, model.rate, model.label]
-    return zlib.crc32(json.dumps(rest).encode())
+    return zlib.crc32(json.dumps([*rest, *(model.input_scale or ())]).encode())
 
 
 def _floats(name: str, rows: int | str, columns: int) -> onnx.ValueInfoProto:
@@ -160,6 +161,7 @@ def parse(contents: bytes) -> Model:
         tuple(description["classes"]),
         description["rate"],
         description["label"],
+        tuple(description.get("input_scale") or ()) or None,
     )
     if (model.hash, _checksum(model)) != (description["hash"], description["checksum"]):
         raise ModelError("damaged: it does not match its checksum; copy or train it again")
