@@ -26,7 +26,7 @@ def read_tables(files: Sequence[File], reading: Reading) -> Recordings:
         label = _label_column(table, reading)
         own, unused = _channels(table, reading, label)
         if not found.channels:
-            found.channels, found.left_out = own, unused
+            found.channels, found.left_out = reading.ordered(own), unused
         elif len(own) > len(found.channels):
             raise DataError(f"{file}: {len(own)} channel(s), but {files[0]} has fewer")
         values = _values(table, [table.require(name) for name in found.channels], label)

@@ -41,6 +41,15 @@ class Reading:
     group: str | None = None
     classes: Sequence[str] | None = None
     part: str = "training"
+    sort_channels: bool = False
+
+    def ordered(self, names: Sequence[str]) -> list[str]:
+        """Sorted by name, s2 before s10, the order of a file's columns changes no model."""
+
+        def key(name: str) -> str:
+            return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
+
+        return sorted(names, key=key) if self.sort_channels and not self.columns else list(names)
 
 
 class Source(NamedTuple):
@@ -167,12 +176,3 @@ def without_padding(values: NDArray[np.generic]) -> NDArray[np.generic]:
     """Drops final samples that are NaN in every channel: arrays hold unequal lengths so."""
     present = np.flatnonzero(~np.isnan(values).all(axis=1))
     return values[: present[-1] + 1] if len(present) else values
-
-
-def channel_order(names: Iterable[str]) -> list[str]:
-    """By name, with s2 before s10, so that the order of a file's columns changes no model."""
-
-    def key(name: str) -> str:
-        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
-
-    return sorted(names, key=key)

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from spikec.datasets.dataset import DataError, Reading, channel_order, checked_case
+from spikec.datasets.dataset import DataError, Reading, checked_case
 from spikec.datasets.files import File
 from spikec.datasets.recording import Recording, Recordings
 
@@ -75,7 +75,7 @@ def read_samples(files: Sequence[File], reading: Reading) -> Recordings:
                 continue
             values = values.reshape(len(values), len(names))
             interval, device = float(payload.get("interval_ms") or 0), payload.get("device_name")
-        found.channels = found.channels or channel_order(names)
+        found.channels = found.channels or reading.ordered(names)
         if not names or (not reading.columns and len(names) != len(found.channels)):
             raise DataError(
                 f"{file}: it has {len(names)} sensor(s), unlike {files[0]}; "

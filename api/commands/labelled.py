@@ -13,7 +13,19 @@ from spikec.compiler.rank.nodes import OrderInput
 from spikec.datasets import DataError, Dataset, Layout, Reading, load
 
 Data = str | Path | Dataset
+Decisions = Array | Sequence[int]
 LAYOUTS = {"srm": Layout.CASES, "rank": Layout.ROWS, "hmm": Layout.STEPS}
+_MOST_NOTES = 30
+
+
+def load_aloud(path: str | Path, reading: Reading) -> Dataset:
+    """Says what was dropped, and what else the user should know of how the files were read."""
+    data = load(path, reading)
+    for text in data.notes[:_MOST_NOTES]:
+        note(text)
+    if len(data.notes) > _MOST_NOTES:
+        note(f"and {len(data.notes) - _MOST_NOTES:,} more such notes")
+    return data
 
 
 def read_for(model: Model, path: Data) -> Dataset:
@@ -23,7 +35,7 @@ def read_for(model: Model, path: Data) -> Dataset:
     reading = Reading(
         layout, model.label, columns, model.rate, classes=model.classes, part="testing"
     )
-    data = path if isinstance(path, Dataset) else load(path, reading)
+    data = path if isinstance(path, Dataset) else load_aloud(path, reading)
     if data.channels != len(model.channels):
         raise DataError(
             f"{data.origin}: the data has {data.channels} channel(s), but the model takes "
@@ -52,14 +64,30 @@ def load_for(model: Model, path: Data) -> Dataset:
     return data
 
 
-def accuracy(
-    classes: Sequence[str], data: Dataset, decisions: Array | Sequence[int]
-) -> float | None:
+def accuracy(classes: Sequence[str], data: Dataset, decisions: Decisions) -> float | None:
     """An unknown counts as wrong. None for data without labels."""
+    return None if data.labels is None else float(np.mean(_right(classes, data, decisions)))
+
+
+def balanced_accuracy(classes: Sequence[str], data: Dataset, decisions: Decisions) -> float | None:
+    """The mean of the accuracies of the data's own classes."""
     if data.labels is None:
         return None
+    owners = data.class_indices(data.classes())
+    return float(
+        np.mean(np.bincount(owners, _right(classes, data, decisions)) / np.bincount(owners))
+    )
+
+
+def majority(data: Dataset) -> float | None:
+    if data.labels is None:
+        return None
+    return float(np.bincount(data.class_indices(data.classes())).max() / len(data.labels))
+
+
+def _right(classes: Sequence[str], data: Dataset, decisions: Decisions) -> Array:
     truth = data.class_indices(classes)
-    return float(np.mean((truth == np.asarray(decisions)) & (truth < len(classes))))
+    return np.asarray((truth == np.asarray(decisions)) & (truth < len(classes)))
 
 
 def percent(share: float | None) -> str | None:

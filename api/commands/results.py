@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spikec.commands.labelled import accuracy, percent
+from spikec.commands.labelled import accuracy, balanced_accuracy, majority, percent
 from spikec.commands.reporting import Report, table
 from spikec.compiler.ir import Array
 from spikec.compiler.model import Model
@@ -21,12 +21,16 @@ Rows = Sequence[tuple[str, object]]
 class Evaluation(Report):
     """Shares from 0 to 1. Accuracies are None for data without labels.
 
+    `accuracy_balanced` is the integer form's mean over the classes, and `accuracy_majority` what
+    always naming the commonest label would score.
     `agreement` is how often both forms decide alike; `decisions` has None for an unknown.
     """
 
     cases: int
     accuracy_float: float | None
     accuracy_integer: float | None
+    accuracy_balanced: float | None
+    accuracy_majority: float | None
     unknown: float
     agreement: float
     decisions: list[str | None]
@@ -38,16 +42,23 @@ class Evaluation(Report):
             "cases": len(data.cases),
             "accuracy_float": accuracy(model.classes, data, floats),
             "accuracy_integer": accuracy(model.classes, data, integers),
+            "accuracy_balanced": balanced_accuracy(model.classes, data, integers),
+            "accuracy_majority": majority(data),
             "unknown": float(np.mean(integers == UNKNOWN)),
             "agreement": float(np.mean(floats == integers)),
             "decisions": [None if k == UNKNOWN else model.classes[k] for k in integers],
         }
 
     def rows(self) -> Rows:
+        fairer = [
+            ("balanced accuracy, integer", percent(self.accuracy_balanced)),
+            ("always the commonest class", percent(self.accuracy_majority)),
+        ]
         return [
             ("cases", self.cases),
             ("accuracy, float", percent(self.accuracy_float)),
             ("accuracy, integer", percent(self.accuracy_integer)),
+            *(row for row in fairer if row[1] is not None),
             ("same decision in both", percent(self.agreement)),
             ("unknown", percent(self.unknown)),
         ]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from spikec.commands.labelled import percent
 from spikec.commands.reporting import Report, table
+from spikec.commands.results import Rows
 from spikec.compiler import ir, model_file
 from spikec.compiler.errors import ModelError
 from spikec.compiler.model import Model
@@ -19,13 +20,15 @@ class NewModel(Report):
     neurons: list[int]
     accuracy_training: float | None
 
-    def __str__(self) -> str:
-        rows = [
+    def rows(self) -> Rows:
+        return [
             ("model", self.model),
             ("neurons", "-".join(map(str, self.neurons)) or None),
             ("accuracy on the training data", percent(self.accuracy_training)),
         ]
-        return table([row for row in rows if row[1] is not None])
+
+    def __str__(self) -> str:
+        return table([row for row in self.rows() if row[1] is not None])
 
 
 def model_path(output: str | Path) -> Path:

@@ -1,0 +1,62 @@
+"""How well a model will do: one like it is trained on part of the data and scored on the rest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from spikec.commands.labelled import percent
+from spikec.commands.reporting import note
+from spikec.commands.results import Evaluation
+from spikec.datasets import Dataset, split, split_by_group
+
+# Trains on the first, and scores on the second.
+Trying = Callable[[Dataset, Dataset], Evaluation]
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The integer model's scores, as in `eval`, on the data that `held_out` describes."""
+
+    held_out: str
+    cases: int
+    accuracy: float | None
+    accuracy_balanced: float | None
+    accuracy_majority: float | None
+
+    def __str__(self) -> str:
+        return (
+            f"{percent(self.accuracy)}, balanced {percent(self.accuracy_balanced)}, majority "
+            f"{percent(self.accuracy_majority)} ({self.cases:,} cases: {self.held_out})"
+        )
+
+
+def validated(data: Dataset, trying: Trying, seed: int) -> Validation | None:
+    training, held = split(data, seed=seed)
+    scored = held.classes() if held.cases else ()
+    if len(scored) < 2:
+        note("not validated: it takes two different cases in each of two classes; record more")
+        return None
+    if len(scored) < len(data.classes()):
+        unscored = set(range(len(data.classes()))) - set(held.class_indices(data.classes()))
+        names = ", ".join(repr(data.classes()[index]) for index in sorted(unscored))
+        note(f"too few different cases to validate {names}")
+    ours, theirs = (
+        {side.source(index).recording for index in range(len(side.cases))}
+        for side in (training, held)
+    )
+    ways = ["whole recordings"] if theirs - ours else []
+    ways += ["the ends of recordings"] if theirs & ours else []
+    return _scored(
+        " and ".join(ways) if data.sources else "drawn at random", training, held, trying
+    )
+
+
+def validated_by_group(data: Dataset, trying: Trying) -> Validation:
+    training, held = split_by_group(data)
+    return _scored(f"group {held.source(0).group}", training, held, trying)
+
+
+def _scored(held_out: str, training: Dataset, held: Dataset, trying: Trying) -> Validation:
+    note(f"Validating on cases held out ({held_out}); --no-validate skips this")
+    found = trying(training, held)
+    scores = found.accuracy_integer, found.accuracy_balanced, found.accuracy_majority
+    return Validation(held_out, found.cases, *scores)
