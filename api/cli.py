@@ -23,7 +23,7 @@ app = typer.Typer(
 )
 
 Data = Annotated[
-    Path, typer.Argument(metavar="DATA", help="A .ts, .npz or table file, or a folder.")
+    Path, typer.Argument(metavar="DATA", help="A table, .ts or .npz file, a folder or a zip.")
 ]
 Model = Annotated[Path, typer.Argument(metavar="MODEL.onnx")]
 NewModel = Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")]
@@ -62,6 +62,10 @@ def train(
     seed: Annotated[int, _option("The same seed gives the same model.")] = 0,
     label: Annotated[str | None, _option("A table's label column, if not `label`.")] = None,
     columns: Annotated[str | None, _option("A table's channels: names or numbers from 1.")] = None,
+    group: Annotated[
+        str | None, _option("Also hold out by a column, device, file or folder.")
+    ] = None,
+    validate: Annotated[bool, _option("Score a model trained on a split first.")] = True,
     preset: Annotated[str | None, _option("srm: small (the default) or paper.")] = None,
     encoder: Annotated[str | None, _option("rank: standard, early, paper or orders.")] = None,
     constants: Annotated[str | None, _option("rank: the paper's encoder's, one a sensor.")] = None,

@@ -81,7 +81,9 @@ def test_the_device_learns_drifted_gases(public_data, tmp_path):
     lines = (gas / "batch5.dat").read_text().splitlines(keepends=True)
     (tmp_path / "lessons.dat").write_text("".join(lines[::9]))
     (tmp_path / "rest.dat").write_text("".join(line for line in lines if line not in lines[::9]))
-    model = spikec.train(gas / "batch1.dat", tmp_path / "nose.onnx", kind="rank").model
+    model = spikec.train(
+        gas / "batch1.dat", tmp_path / "nose.onnx", kind="rank", validate=False
+    ).model
     spikec.compile(model, tmp_path / "nose", board="uno")
     before = spikec.eval(model, tmp_path / "rest.dat")
     after = spikec.verify(tmp_path / "nose", tmp_path / "rest.dat", learn=tmp_path / "lessons.dat")

@@ -7,7 +7,9 @@ from spikec.training.presets import Task, paper
 
 
 def test_unequal_lengths(tmp_path):
-    model = spikec.train(bundled_data("JapaneseVowels", "TRAIN"), tmp_path / "vowels.onnx").model
+    model = spikec.train(
+        bundled_data("JapaneseVowels", "TRAIN"), tmp_path / "vowels.onnx", validate=False
+    ).model
     result = spikec.eval(model, bundled_data("JapaneseVowels", "TEST"))
     assert result.accuracy_integer > 0.94
     assert result.agreement > 0.98
@@ -20,7 +22,9 @@ def test_awkward_channels_train_and_the_network_shrinks_to_fit_an_uno(tmp_path):
     x[:, :, 1] = 7
     np.savez(tmp_path / "train.npz", x=x[:40], y=y[:40])
     np.savez(tmp_path / "test.npz", x=x[40:], y=y[40:])
-    trained = spikec.train(tmp_path / "train.npz", tmp_path / "model.onnx", board="uno")
+    trained = spikec.train(
+        tmp_path / "train.npz", tmp_path / "model.onnx", board="uno", validate=False
+    )
     spikec.compile(trained.model, tmp_path / "project", board="uno")
     checked = spikec.verify(tmp_path / "project", tmp_path / "test.npz")
     assert (checked.mismatches, checked.accuracy >= 0.9) == (0, True)
@@ -39,7 +43,9 @@ def test_what_cannot_fit_is_refused_before_training(motions, tmp_path):
 
 def test_articulary_words_on_an_uno(public_data, tmp_path):
     stem = public_data / "uea" / "ArticularyWordRecognition" / "ArticularyWordRecognition"
-    model = spikec.train(f"{stem}_TRAIN.ts", tmp_path / "words.onnx", board="uno").model
+    model = spikec.train(
+        f"{stem}_TRAIN.ts", tmp_path / "words.onnx", board="uno", validate=False
+    ).model
     spikec.compile(model, tmp_path / "project", board="uno")
     checked = spikec.verify(tmp_path / "project", f"{stem}_TEST.ts")
     assert (checked.cases, checked.mismatches) == (300, 0)

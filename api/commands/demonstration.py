@@ -65,7 +65,7 @@ def demo(output: str | Path | None = None) -> Demonstration:
     training, test = (bundled_data("BasicMotions", split) for split in ("TRAIN", "TEST"))
     with tempfile.TemporaryDirectory(prefix="spikec-demo-") as scratch:
         folder = Path(output or scratch)
-        model = train(training, folder / "motion.onnx", board="uno", rate=10).model
+        model = train(training, folder / "motion.onnx", board="uno", rate=10, validate=False).model
         note(f"Compiling for {' and '.join(_BOARDS)}")
         compilations = [compile(model, folder / board, board=board) for board in _BOARDS]
         verifications = [verify(compiled.project, test) for compiled in compilations]
