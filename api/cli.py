@@ -66,6 +66,9 @@ def train(
         str | None, _option("Also hold out by a column, device, file or folder.")
     ] = None,
     validate: Annotated[bool, _option("Score a model trained on a split first.")] = True,
+    input_scale: Annotated[
+        str | None, _option("Training units a sensor count, such as 1/4096; or one a channel.")
+    ] = None,
     preset: Annotated[str | None, _option("srm: small (the default) or paper.")] = None,
     encoder: Annotated[str | None, _option("rank: standard, early, paper or orders.")] = None,
     constants: Annotated[str | None, _option("rank: the paper's encoder's, one a sensor.")] = None,

@@ -12,6 +12,7 @@ from elftools.elf.sections import Symbol, SymbolTableSection
 
 # Firmware that takes integers and prints no names links none of these.
 _OPTIONAL_CALLS = ("step_float", "class_name", "learned", "wipe", "trace")
+_UNIT_CALLS = ("step_counts", "out_of_range", "out_of_range_float", "out_of_range_counts")
 _STORAGE_CALLS = ("save", "load", "wipe")
 # The compiler's helpers and the storage drivers come without stack data. None pushes more.
 _HELPER_STACK_BYTES = 24
@@ -94,7 +95,8 @@ def measure(firmware: Path, name: str) -> Footprint:
     with firmware.open("rb") as stream:
         symbol_sizes = {symbol.name: symbol["st_size"] for symbol in _symbols(ELFFile(stream))}
     calls = {symbol.removeprefix(f"{name}_"): f".text.{symbol}" for symbol in model.exported}
-    needed = (section for call, section in calls.items() if call not in _OPTIONAL_CALLS)
+    optional = _OPTIONAL_CALLS + _UNIT_CALLS
+    needed = (section for call, section in calls.items() if call not in optional)
     stacks = (
         model.stack(section) + _DRIVER_STACK_BYTES * (call in _STORAGE_CALLS)
         for call, section in calls.items()

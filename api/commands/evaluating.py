@@ -5,6 +5,7 @@ from pathlib import Path
 from spikec.commands.kinds import kind_named
 from spikec.commands.labelled import load_for, read_for
 from spikec.commands.results import Evaluation
+from spikec.commands.units import warn_of_units
 from spikec.compiler import model_file
 from spikec.compiler.kinds import kind_of
 
@@ -15,4 +16,5 @@ def eval(model: str | Path, data: str | Path) -> Evaluation:
     kind = kind_of(loaded.integers)
     # Discovered states have no names, so no label is foreign to them.
     dataset = (read_for if kind == "hmm" else load_for)(loaded, data)
+    warn_of_units(loaded, dataset)
     return kind_named(kind).evaluate(loaded, dataset)

@@ -13,6 +13,7 @@ from spikec.commands.labelled import LAYOUTS, load_aloud
 from spikec.commands.reporting import note, table
 from spikec.commands.results import Evaluation, Rows
 from spikec.commands.saving import NewModel, model_path, saved
+from spikec.commands.units import InputScale, stated_scale, with_input_scale
 from spikec.commands.validating import Validation, validated, validated_by_group
 from spikec.compiler.errors import ModelError
 from spikec.compiler.model import Model, check_rate
@@ -47,6 +48,7 @@ def train(
     columns: str | Sequence[str] | None = None,
     group: str | None = None,
     validate: bool = True,
+    input_scale: InputScale | None = None,
     **options: Any,
 ) -> TrainedModel:
     """Validates on a split, then trains on all the data, quantises, and writes the model file.
@@ -79,6 +81,7 @@ def train(
     if kind != "hmm":
         dataset.required_labels()
     note(_understood(dataset))
+    scale = stated_scale(input_scale, dataset)
 
     def trained(on: Dataset) -> Model:
         return replace(trainer.train(on, target, seed, **options), rate=on.rate, label=label)
@@ -88,7 +91,7 @@ def train(
 
     by_group = None if group is None else validated_by_group(dataset, trying)
     validation = validated(dataset, trying, seed) if validate else None
-    model = trained(dataset)
+    model = with_input_scale(trained(dataset), scale, dataset)
     report = saved(model, path, trainer.evaluate(model, dataset).accuracy_integer)
     return TrainedModel(**vars(report), validation=validation, validation_group=by_group)
 
