@@ -26,7 +26,7 @@ class Activity:
     synaptic_operations_per_case: float
 
 
-def _fan_out(node: ir.Connection | ir.BinnedSum) -> Array | int:
+def _fan_out(node: ir.Connection | ir.WeightedReadout) -> Array | int:
     """How many weights each input has."""
     if not isinstance(node, ir.Conv):
         return int(node.weights.shape[-1])
@@ -34,19 +34,20 @@ def _fan_out(node: ir.Connection | ir.BinnedSum) -> Array | int:
     return np.tile(windows.ravel(), len(node.weights)) * int(node.weights.shape[-1])
 
 
-def _operations(graph: Graph, node: ir.Connection | ir.BinnedSum, given: Array) -> float:
+def _operations(graph: Graph, node: ir.Connection | ir.WeightedReadout, given: Array) -> float:
     events = given != 0 if graph.signal_into(node) is Signal.VALUES else given
     return float((events.sum(axis=0) * _fan_out(node)).sum())
 
 
 def activity(graph: Graph, inputs: Sequence[Array]) -> list[Activity]:
-    layers: list[ir.Node] = [*graph.of_type(ir.Neurons), *graph.of_type(ir.BinnedSum)]
+    weighted = [graph.readout] if isinstance(graph.readout, ir.WeightedReadout) else []
+    layers: list[ir.Node] = [*graph.of_type(ir.Neurons), *weighted]
     totals, steps = np.zeros((len(layers), 4)), 0
     for moment in simulate(graph, inputs, every_step=True):
         states, rows = moment.simulation.states, moment.running
         steps += len(rows)
         for total, node in zip(totals, layers, strict=True):
-            if isinstance(node, ir.BinnedSum):
+            if isinstance(node, ir.WeightedReadout):
                 total[3] += _operations(graph, node, states[node.source]["output"][rows])
                 continue
             assert isinstance(node, ir.Neurons)

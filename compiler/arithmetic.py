@@ -17,7 +17,7 @@ class FloatArithmetic:
         """`value` times a factor that the integer form holds with `bits` fractional bits."""
         return np.asarray(value * fraction)
 
-    def shift(self, value: Array, bits: int) -> Array:
+    def shift(self, value: Array, bits: int | Array) -> Array:
         return np.asarray(value / 2**bits)
 
     def round_shift(self, value: Array, bits: int) -> Array:
@@ -53,7 +53,7 @@ class IntegerArithmetic(FloatArithmetic):
     def multiply(self, value: Array, fraction: Array, bits: int) -> Array:
         return self.shift(value * fraction, bits)
 
-    def shift(self, value: Array, bits: int) -> Array:
+    def shift(self, value: Array, bits: int | Array) -> Array:
         """Rounds towards minus infinity."""
         return np.asarray(value >> bits)
 

@@ -36,9 +36,9 @@ def spike_sum_bound(weights: Array) -> int:
     return int(max(rising.max(), -falling.min()))
 
 
-def sum_bound(graph: Graph, node: ir.Connection | ir.BinnedSum) -> int:
+def sum_bound(graph: Graph, node: ir.Connection | ir.WeightedReadout) -> int:
     """Holds for every partial sum too, so the order of the additions is free."""
-    if isinstance(node, ir.BinnedSum):
+    if isinstance(node, ir.WeightedReadout):
         return spike_sum_bound(node.weights)
     largest = reach(graph, graph[node.source])
     if graph.signal_into(node) is Signal.VALUES:
@@ -60,7 +60,13 @@ def drive_bound(graph: Graph, neurons: ir.Neurons) -> int:
     return worst
 
 
-def fits_16_bits(node: ir.Connection | ir.BinnedSum) -> bool:
+def score_bound(node: ir.Recogniser) -> int:
+    """A trace settles where its leak takes away as much as a step can add."""
+    most_added = ir.TRACE_GAIN * spike_sum_bound(node.weights) + 1
+    return most_added * (2**node.fast_leak + 2**node.slow_leak) + int(np.abs(node.bias).max())
+
+
+def fits_16_bits(node: ir.Connection | ir.WeightedReadout) -> bool:
     return node.bound is not None and node.bound <= STATE_MAX
 
 

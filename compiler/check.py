@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from spikec.compiler import ir
-from spikec.compiler.bounds import DRIVE_MAX, drive_bound, sum_bound, weight_bits
+from spikec.compiler.bounds import DRIVE_MAX, drive_bound, score_bound, sum_bound, weight_bits
 from spikec.compiler.errors import ModelError
 from spikec.compiler.ir import Graph, Node, Reset, Signal, Timing
 from spikec.compiler.rules import Rules
@@ -22,6 +22,8 @@ MAX_UNFOLDED = 1 << 22
 MAX_FACTOR = 4096
 MAX_BINS = 255
 MAX_SLEEP = 8192
+MAX_STREAM_CLASSES = 254
+MAX_WINDOW = 1 << 16
 
 _ACTIVITY = (Signal.VALUES, Signal.SPIKES, Signal.COUNTS)
 _ACCEPTS: dict[type[Node], tuple[Signal, ...]] = {
@@ -35,6 +37,7 @@ _ACCEPTS: dict[type[Node], tuple[Signal, ...]] = {
     ir.SpikeCount: (Signal.SPIKES, Signal.COUNTS),
     ir.Membrane: _ACTIVITY,
     ir.BinnedSum: (Signal.SPIKES,),
+    ir.Recogniser: (Signal.SPIKES,),
 }
 _STATE = (-ir.STATE_MAX, ir.STATE_MAX)
 _WEIGHT = (-127, 127)
@@ -177,7 +180,7 @@ class _Rules(Rules):
         if self.graph.integer:
             self.bound(node)
 
-    def bound(self, node: ir.Connection | ir.BinnedSum) -> None:
+    def bound(self, node: ir.Connection | ir.WeightedReadout) -> None:
         proven = sum_bound(self.graph, node)
         self.require(node.bound == proven, f"states the bound {node.bound}, but it is {proven}")
 
@@ -223,6 +226,9 @@ class _Rules(Rules):
         of_neurons = isinstance(self.graph[node.source], ir.Neurons)
         self.require(of_neurons or not isinstance(node, ir.Membrane), "must read a population")
         self.array("unit", [()], (1, 1 << 23), (1e-30, 1e30))
+        if isinstance(node, ir.Recogniser):
+            self.recogniser(node)
+            return
         if not isinstance(node, ir.BinnedSum):
             self.require(node.size == self.inputs, "needs one neuron a class")
             return
@@ -232,6 +238,18 @@ class _Rules(Rules):
         self.array("weights", [(bins, self.inputs, node.size)], _WEIGHT)
         if self.graph.integer:
             self.bound(node)
+
+    def recogniser(self, node: ir.Recogniser) -> None:
+        limits = {"size": MAX_STREAM_CLASSES, "window": MAX_WINDOW, "patience": 255, "release": 255}
+        for field, most in (limits | {"fast_leak": 12, "slow_leak": 12}).items():
+            self.require(1 <= getattr(node, field) <= most, f"has a {field} outside 1 to {most}")
+        self.require(self.graph.steps_per_sample == 1, "cannot follow an input that holds samples")
+        self.array("weights", [(self.inputs, 2 * node.size)], _WEIGHT)
+        self.array("bias", [(node.size,)], (-DRIVE_MAX, DRIVE_MAX))
+        self.array("silent", [(node.size,)], (0, 1), (0, 1))
+        if self.graph.integer:
+            self.bound(node)
+            self.require(score_bound(node) <= DRIVE_MAX, "could overflow 32 bits")
 
 
 def unfolded_size(channels: int, rows: Axis, columns: Axis) -> int:

@@ -46,6 +46,11 @@ def _described(node: Node, integer: Node) -> str:
             return _neurons(node)
         case ir.Membrane():
             return f"{node.summary} of the voltages of {node.source}"
+        case ir.Recogniser():
+            return (
+                f"leaky weighted spikes of {node.source}; "
+                f"{'states' if node.lasting else 'events'} of about {node.window} samples"
+            )
         case ir.BinnedSum():
             return f"weighted spikes of {node.source}, in {len(node.weights)} bin(s)"
     return f"spike counts of {node.source}"

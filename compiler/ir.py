@@ -20,6 +20,7 @@ Array = NDArray[Any]
 DECAY_BITS = 16
 DECAY_ONE = 1 << DECAY_BITS
 CROSS_BITS = 8
+TRACE_GAIN = 256
 STATE_MIN, STATE_MAX = -(1 << 15), (1 << 15) - 1
 SCORE_MIN, SCORE_MAX = -(1 << 31), (1 << 31) - 1
 
@@ -268,6 +269,31 @@ class BinnedSum(Readout):
     bound: int | None = None
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Recogniser(Readout):
+    """Scores that forget, for an endless stream. They are log odds against rest, which scores 0.
+
+    traces[t] = traces[t-1] - traces[t-1] / 2**leak + 256 * spikes[t] @ weights
+    scores[k] = bias[k] + traces[2k] + traces[2k+1], which have the fast and the slow leak
+
+    The leader is the best class if it is above 0 and not `silent`. Once a class has led for
+    `patience` steps it is held, which is an event; `release` steps with no leader end the hold.
+    A decision rests on `window` samples. `lasting` classes are states, not gestures.
+    """
+
+    weights: Array
+    bias: Array
+    fast_leak: int
+    slow_leak: int
+    silent: Array
+    patience: int
+    release: int
+    window: int
+    lasting: bool
+    bound: int | None = None
+
+
+WeightedReadout = BinnedSum | Recogniser
 NODE_TYPES: tuple[type[Node], ...] = (
     ValueInput,
     SpikeInput,
@@ -281,6 +307,7 @@ NODE_TYPES: tuple[type[Node], ...] = (
     SpikeCount,
     Membrane,
     BinnedSum,
+    Recogniser,
 )
 SAMPLES = "samples"
 NodeType = TypeVar("NodeType", bound=Node)

@@ -52,6 +52,8 @@ def body_of(node: Node) -> Body:
             return _membrane(node)
         case ir.BinnedSum():
             return _binned_sum(node)
+        case ir.Recogniser():
+            return _recogniser(node)
     return Body(["scores_next = Add(scores, x)", *_DECISION], {"scores": node.size})
 
 
@@ -248,3 +250,22 @@ def _binned_sum(node: ir.BinnedSum) -> Body:
         "scores_next = Add(scores, sums)",
     ]
     return Body([*lines, *_DECISION], {"scores": node.size, "steps": 1})
+
+
+def _recogniser(node: ir.Recogniser) -> Body:
+    """Gives the scores and the best class. Debouncing them into events is left to the firmware."""
+    kept = [1 - 0.5**node.fast_leak, 1 - 0.5**node.slow_leak]
+    lines = [
+        f"kept = Constant<value_floats = {kept * node.size}>()",
+        _number("trace_gain", ir.TRACE_GAIN),
+        "faded = Mul(traces, kept)",
+        "sums = MatMul(x, weights)",
+        "added = Mul(sums, trace_gain)",
+        "traces_next = Add(faded, added)",
+        _integers("shape", 1, -1, 2),
+        _integers("last", 2),
+        "pairs = Reshape(traces_next, shape)",
+        "joined = ReduceSum<keepdims = 0>(pairs, last)",
+        "scores_next = Add(joined, bias)",
+    ]
+    return Body([*lines, *_DECISION], {"scores": node.size, "traces": 2 * node.size})

@@ -36,6 +36,7 @@ class Plan:
         ends = [term.offset + term.node.size for stage in self.stages for term in stage.terms]
         if ends:
             fields.append(Field("drive", "int32_t", max(ends)))
+        fields.append(Field("event", "uint8_t"))
         return sorted(fields, key=lambda member: -member.alignment)
 
     @property

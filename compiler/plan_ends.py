@@ -68,6 +68,8 @@ def _mixing_quads(weights: Array) -> Array:
 
 def readout_stage(graph: Graph, node: ir.Readout) -> Stage:
     name, source = node.name, graph[node.source]
+    if isinstance(node, ir.Recogniser):
+        return _recogniser_stage(node, source)
     scores = Field(f"{name}_scores", "int32_t", node.size)
     if isinstance(node, ir.Membrane):
         started = Field(f"{name}_started", "uint8_t")
@@ -78,3 +80,18 @@ def readout_stage(graph: Graph, node: ir.Readout) -> Stage:
         weights = Constant(f"{name}_weights", "uint8_t", rows)
         return Stage("binned_sum", node, source, constants=[weights], fields=[scores, *clock])
     return Stage("spike_count", node, source, fields=[scores])
+
+
+def _recogniser_stage(node: ir.Recogniser, source: Node) -> Stage:
+    name = node.name
+    constants = [
+        Constant(f"{name}_weights", "uint8_t", tiled_rows(node.weights)),
+        Constant(f"{name}_bias", "int32_t", node.bias),
+        Constant(f"{name}_silent", "int8_t", node.silent),
+    ]
+    fields = [
+        Field(f"{name}_traces", "int32_t", 2 * node.size),
+        Field(f"{name}_scores", "int32_t", node.size + 1),
+        *(Field(f"{name}_{key}", "uint8_t") for key in ("leader", "run", "held")),
+    ]
+    return Stage("recogniser", node, source, constants=constants, fields=fields)

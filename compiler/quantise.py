@@ -76,7 +76,7 @@ def quantise(graph: Graph, peaks: dict[str, float], recipe: Recipe) -> Graph:
 def with_bounds(graph: Graph) -> Graph:
     nodes = (
         replace(node, bound=sum_bound(graph, node))
-        if isinstance(node, ir.Connection | ir.BinnedSum)
+        if isinstance(node, ir.Connection | ir.WeightedReadout)
         else node
         for node in graph.nodes
     )
@@ -249,4 +249,9 @@ def _readout(node: ir.Readout, scales: dict[str, float]) -> ir.Readout:
     if isinstance(node, ir.BinnedSum):
         scale = NARROW_WEIGHT_MAX / _largest(node.weights)
         node = replace(node, weights=_rounded(node.weights * scale))
+    if isinstance(node, ir.Recogniser):
+        # The floor keeps the bias in range when the weights are next to nothing.
+        scale = NARROW_WEIGHT_MAX / max(_largest(node.weights), _largest(node.bias) / 2**20)
+        weights, bias = _rounded(node.weights * scale), _rounded(node.bias * scale)
+        node = replace(node, weights=weights, bias=bias, silent=_rounded(node.silent))
     return replace(node, unit=_rounded(np.clip(node.unit * scale, 1, 1 << 23)))

@@ -5,12 +5,14 @@ Cases run side by side, so every array here is cases x width.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from spikec.compiler import ir
 from spikec.compiler.arithmetic import FloatArithmetic, IntegerArithmetic
 from spikec.compiler.ir import CROSS_BITS, DECAY_BITS, Array, Graph, Reset, Signal, Summary, Timing
+from spikec.compiler.recogniser import first_state, recognise
 from spikec.compiler.windows import convolve, pool
 
 UNKNOWN = -1
@@ -65,9 +67,11 @@ class Simulation:
                 state["slept"] = np.zeros((cases, 1), np.int64)
                 if node.initial is not None:
                     state["voltage"] += node.initial
+            if isinstance(node, ir.Recogniser):
+                state |= first_state(node, cases, self.math)
             if isinstance(node, ir.Delay):
                 state["queue"] = np.zeros((cases, node.steps - 1, node.size), self.math.dtype)
-            if isinstance(node, ir.Connection | ir.BinnedSum):
+            if isinstance(node, ir.Connection | ir.WeightedReadout):
                 self._weights[node.name] = node.weights.astype(np.float64)
             self.states[node.name] = state
 
@@ -93,6 +97,9 @@ class Simulation:
                     self._sleep_or_update(node, state, given)
                 case ir.SpikeCount():
                     state["output"] = self.math.saturate_score(state["output"] + given)
+                case ir.Recogniser():
+                    sums = self.math.weighted_sums(given, self._weights[node.name])
+                    state.update(recognise(node, state, sums, self.math))
                 case ir.BinnedSum():
                     now = min(self.steps_done // node.steps_per_bin, len(node.weights) - 1)
                     sums = self.math.weighted_sums(given, self._weights[node.name][now])
@@ -254,9 +261,37 @@ def decide(scores: Array) -> Array:
     return np.where(scores.max(axis=1) > scores.min(axis=1), scores.argmax(axis=1), UNKNOWN)
 
 
-def confidence(scores: Array, unit: int) -> Array:
+def confidence(readout: ir.Readout, scores: Array) -> Array:
     """0 to 99, for integer scores: 0 for a tie, 50 when the best class leads by one logit."""
-    scores = np.pad(scores, [(0, 0), (1, 0)], constant_values=ir.SCORE_MIN)  # for a sole class
-    runner_up, best = np.sort(scores, axis=1)[:, -2:].T
-    lead = np.minimum(best - runner_up, 1 << 24)
-    return np.asarray(100 * lead // (lead + unit))
+    # Rest is a recogniser's rival; the lowest score is that of a sole class.
+    rival = 0 if isinstance(readout, ir.Recogniser) else ir.SCORE_MIN
+    with_rival = np.pad(scores, [(0, 0), (1, 0)], constant_values=rival)
+    runner_up = np.sort(with_rival, axis=1)[:, -2]
+    lead = np.minimum(scores.max(axis=1) - runner_up, 1 << 24)
+    return np.asarray(100 * lead // (lead + readout.unit))
+
+
+class Event(NamedTuple):
+    """It comes with the sample of this index."""
+
+    sample: int
+    class_index: int
+
+
+def events_at(moment: Moment) -> Iterator[tuple[int, int]]:
+    """The cases in which the step just done gave an event, each with the class."""
+    state = moment.simulation.states[moment.simulation.graph.readout.name]
+    if "event" in state:
+        raised = state["event"][moment.running]
+        for place in np.flatnonzero(raised):
+            yield int(moment.cases[place]), int(raised[place]) - 1
+
+
+def stream_events(graph: Graph, streams: Sequence[Array]) -> list[list[Event]]:
+    """A recogniser's events on each stream, which is in the training files' units."""
+    events: list[list[Event]] = [[] for _ in streams]
+    for moment in simulate(graph, [read_samples(graph, stream) for stream in streams]):
+        taken = moment.simulation.steps_done * graph.samples_per_step
+        for stream, class_index in events_at(moment):
+            events[stream].append(Event(min(taken, len(streams[stream])) - 1, class_index))
+    return events

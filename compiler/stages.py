@@ -89,7 +89,7 @@ class Stage:
     @property
     def narrow_sums(self) -> bool:
         summed = self.feed or self.node
-        return isinstance(summed, ir.Connection | ir.BinnedSum) and fits_16_bits(summed)
+        return isinstance(summed, ir.Connection | ir.WeightedReadout) and fits_16_bits(summed)
 
     @property
     def is_simple(self) -> bool:

@@ -21,7 +21,12 @@ class Part:
     @property
     def words(self) -> int:
         size = self.node.size
-        return {"spike": -(-size // 16), "score": 2 * size, "slept": 1}.get(self.what, size)
+        words = {"spike": -(-size // 16), "score": 2 * size, "leaky_sum": 4 * size}
+        return (words | {"slept": 1, "debounce": 3}).get(self.what, size)
+
+    @property
+    def _format(self) -> str:
+        return "<i4" if self.what in ("score", "leaky_sum") else "<i2"
 
     def pack(self, simulation: Simulation) -> Array:
         """Cases x words."""
@@ -31,12 +36,12 @@ class Part:
             bits = np.zeros((len(values), 16 * self.words), bool)
             bits[:, : self.node.size] = values
             return np.packbits(bits, axis=1, bitorder="little").view("<u2")
-        return np.ascontiguousarray(values, "<i4" if self.what == "score" else "<i2").view("<u2")
+        return np.ascontiguousarray(values, self._format).view("<u2")
 
     def unpack(self, words: Array) -> Array:
         if self.what == "spike":
             return np.unpackbits(words.view(np.uint8), bitorder="little")
-        return words.view("<i4" if self.what == "score" else "<i2")
+        return words.view(self._format)
 
 
 def parts(graph: Graph) -> list[Part]:
@@ -54,6 +59,8 @@ def parts(graph: Graph) -> list[Part]:
                 names = output
             case ir.Neurons():
                 names = (*node.states, *(["slept"] if node.longest_sleep else []), *output)
+            case ir.Recogniser():
+                names = ("leaky_sum", "score", "debounce")
             case ir.Readout():
                 names = ("score",)
         found += [Part(node, name) for name in names]

@@ -8,11 +8,13 @@ from functools import partial
 import numpy as np
 
 from spikec.compiler.ir import Array, Graph
-from spikec.compiler.reference import confidence, decide, simulate
+from spikec.compiler.reference import Moment, confidence, decide, events_at, simulate
 from spikec.compiler.trace import first_difference, trace_words
 from spikec.targets.errors import ToolError
 from spikec.targets.link import Link, Outcome
 from spikec.targets.stimuli import Stimulus
+
+NO_EVENT = -1
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,16 @@ def _run(link: Link, stimulus: Stimulus) -> Outcome:
 
 
 def _answers(graph: Graph, scores: Array) -> tuple[list[int], list[int]]:
-    return decide(scores).tolist(), confidence(scores, int(graph.readout.unit)).tolist()
+    return decide(scores).tolist(), confidence(graph.readout, scores).tolist()
+
+
+def _chain(digests: list[int], moment: Moment) -> None:
+    """Continues each running case's digest over the step's event, if any, and its state."""
+    for case, class_index in events_at(moment):
+        digests[case] = zlib.crc32(class_index.to_bytes(2, "little"), digests[case])
+    words = trace_words(moment.simulation)
+    for row, case in zip(moment.running, moment.cases, strict=True):
+        digests[case] = zlib.crc32(words[row].tobytes(), digests[case])
 
 
 def _expectations(graph: Graph, stimuli: Sequence[Stimulus]) -> Iterator[tuple[int, int, int]]:
@@ -80,33 +91,45 @@ def _expectations(graph: Graph, stimuli: Sequence[Stimulus]) -> Iterator[tuple[i
     digests = [0] * len(stimuli)
     scores = np.zeros((len(stimuli), graph.readout.size), np.int64)
     for moment in simulate(graph, [stimulus.inputs for stimulus in stimuli]):
-        words = trace_words(moment.simulation)
-        for row, case in zip(moment.running, moment.cases, strict=True):
-            digests[case] = zlib.crc32(words[row].tobytes(), digests[case])
+        _chain(digests, moment)
         scores[moment.cases] = moment.simulation.scores[moment.running]
     return zip(digests, *_answers(graph, scores), strict=True)
+
+
+def _event_behind(graph: Graph, before: int, state: Array, digest: int) -> int | None:
+    """The event that takes a digest from `before` to `digest`, with this state."""
+    for raised in range(NO_EVENT, graph.readout.size):
+        word = b"" if raised == NO_EVENT else raised.to_bytes(2, "little")
+        if zlib.crc32(word + state.tobytes(), before) == digest:
+            return raised
+    return None
 
 
 def _replay(link: Link, graph: Graph, stimulus: Stimulus) -> Mismatch:
     """Runs a stimulus again a step at a time, and fetches the state where the digests part."""
     link.begin()
-    digest, factor = 0, graph.samples_per_step
+    digests, factor = [0], graph.samples_per_step
     for step, moment in enumerate(simulate(graph, [stimulus.inputs]), 1):
         samples = stimulus.encoded[(step - 1) * factor : step * factor]
         found = link.feed(stimulus.command, samples)
         if len(samples) < factor:
             found = link.finish().digest
-        wanted = trace_words(moment.simulation)[0]
-        digest = zlib.crc32(wanted.tobytes(), digest)
-        if found != digest and (cause := first_difference(graph, link.trace(), wanted)):
+        before, wanted = digests[0], trace_words(moment.simulation)[0]
+        _chain(digests, moment)
+        if found == digests[0]:
+            continue
+        if cause := first_difference(graph, link.trace(), wanted):
             values = cause.device, cause.reference
             return Mismatch(stimulus.title, step, cause.layer, cause.neuron, cause.what, *values)
+        if (raised := _event_behind(graph, before, wanted, found)) is not None:
+            due = next((class_index for _, class_index in events_at(moment)), NO_EVENT)
+            return Mismatch(stimulus.title, step, graph.readout.name, None, "event", raised, due)
     outcome = link.finish()
     (decision,), (certainty,) = _answers(graph, moment.simulation.scores)
     for what, *pair in (
         ("class", outcome.decision, decision),
         ("confidence", outcome.confidence, certainty),
-        ("digest", outcome.digest, digest),
+        ("digest", outcome.digest, digests[0]),
     ):
         if pair[0] != pair[1]:
             return Mismatch(stimulus.title, step, graph.readout.name, None, what, *pair)

@@ -17,8 +17,23 @@ static void step_done(void) {
     case_crc = digest(case_crc);
 }
 
+/* Chains a recogniser's event, if there is one, before its step's state. Returns the cost. */
+static uint32_t poll_event(void) {
+#ifdef RECOGNISES
+    board_timer_start();
+    const int raised = MODEL(event)(&subject);
+    const uint32_t cost = charge(board_timer_stop());
+    if (raised != MODEL_CONSTANT(NONE)) {
+        case_crc = digest_of((uint16_t)raised, case_crc);
+    }
+    return cost;
+#else
+    return 0;
+#endif
+}
+
 static void end_sample(uint32_t reading) {
-    const uint32_t cost = charge(reading);
+    const uint32_t cost = charge(reading) + poll_event();
     cost_worst_sample = cost > cost_worst_sample ? cost : cost_worst_sample;
     if (++samples_waiting == MODEL_CONSTANT(SAMPLES_PER_STEP)) {
         step_done();
@@ -73,6 +88,7 @@ static void finish_case(void) {
     const int decision = MODEL(class)(&subject);
     charge(board_timer_stop());
     if (samples_waiting != 0) {
+        poll_event();
         step_done();
     }
     begin_reply(FINISH, 19);

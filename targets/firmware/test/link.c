@@ -51,6 +51,10 @@ static void digest_word(void *crc, uint16_t word) {
     *(uint32_t *)crc = crc_add(*(uint32_t *)crc, word, 4);
 }
 
+uint32_t digest_of(uint16_t word, uint32_t crc) {
+    return ~crc_add(~crc, word, 4);
+}
+
 uint32_t digest(uint32_t crc) {
     crc = ~crc;
     MODEL(trace)(&subject, digest_word, &crc);

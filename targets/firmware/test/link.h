@@ -31,6 +31,8 @@ void send(uint32_t value, uint8_t bytes);
 
 /* Continues a CRC-32, which starts from 0, over the model's state. */
 uint32_t digest(uint32_t crc);
+/* The same over one word. */
+uint32_t digest_of(uint16_t word, uint32_t crc);
 
 /* Answers a command that is particular to the kind of model. False if it is none. */
 bool serve(uint8_t command, size_t length);
