@@ -28,6 +28,9 @@ Data = Annotated[
 Model = Annotated[Path, typer.Argument(metavar="MODEL.onnx")]
 NewModel = Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")]
 Project = Annotated[Path, typer.Argument(metavar="DIR", help="A compiled project.")]
+Stream = Annotated[
+    bool, typer.Option("--stream", help="Score a recogniser's events on unbroken streams.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 
@@ -69,6 +72,11 @@ def train(
     input_scale: Annotated[
         str | None, _option("Training units a sensor count, such as 1/4096; or one a channel.")
     ] = None,
+    mode: Annotated[
+        str | None, _option("srm: events, states or cases; hmm: belief or sample.")
+    ] = None,
+    background: Annotated[str | None, _option("srm: classes that are never reported.")] = None,
+    window: Annotated[int | None, _option("srm: the samples that a decision rests on.")] = None,
     preset: Annotated[str | None, _option("srm: small (the default) or paper.")] = None,
     encoder: Annotated[str | None, _option("rank: standard, early, paper or orders.")] = None,
     constants: Annotated[str | None, _option("rank: the paper's encoder's, one a sensor.")] = None,
@@ -77,7 +85,6 @@ def train(
     prototypes: Annotated[int | None, _option("rank: the most prototypes.")] = None,
     margin: Annotated[int | None, _option("rank: the lead that decides early.")] = None,
     states: Annotated[int | None, _option("hmm: the number of states to find.")] = None,
-    mode: Annotated[str | None, _option("hmm: belief (the default) or sample.")] = None,
     as_json: Json = False,
 ) -> None:
     """Train a model, quantise it and write the model file."""
@@ -108,9 +115,9 @@ def import_nir(
 
 
 @app.command()
-def eval(model: Model, data: Data, as_json: Json = False) -> None:
+def eval(model: Model, data: Data, stream: Stream = False, as_json: Json = False) -> None:
     """Score the float and the integer model on the host."""
-    _show(spikec.eval(model, data), as_json)
+    _show(spikec.eval(model, data, stream=stream), as_json)
 
 
 @app.command()
@@ -143,6 +150,7 @@ def verify(
     port: Annotated[str | None, _option("A real board with the test firmware.")] = None,
     learn: Annotated[Path | None, _option("Data for the device to learn first.")] = None,
     firmware: Annotated[Path | None, _option("An ELF to run in place of the project's.")] = None,
+    stream: Stream = False,
     as_json: Json = False,
 ) -> None:
     """Prove the firmware bit-exact in an emulator or on a board, and measure it."""

@@ -63,7 +63,11 @@ def drive_bound(graph: Graph, neurons: ir.Neurons) -> int:
 def score_bound(node: ir.Recogniser) -> int:
     """A trace settles where its leak takes away as much as a step can add."""
     most_added = ir.TRACE_GAIN * spike_sum_bound(node.weights) + 1
-    return most_added * (2**node.fast_leak + 2**node.slow_leak) + int(np.abs(node.bias).max())
+    return (
+        (most_added << node.fast_leak)
+        + (most_added << node.slow_leak)
+        + int(np.abs(node.bias).max())
+    )
 
 
 def fits_16_bits(node: ir.Connection | ir.WeightedReadout) -> bool:

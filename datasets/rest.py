@@ -32,7 +32,11 @@ def final_posture(case: Case, spread: Case, share: float = 0.25) -> Posture:
 
 
 def rest(
-    start: Posture, end: Posture, length: int, turn: tuple[float, float], random: np.random.Generator
+    start: Posture,
+    end: Posture,
+    length: int,
+    turn: tuple[float, float],
+    random: np.random.Generator,
 ) -> Case:
     """`length` samples that turn from one posture to another between the two samples of `turn`."""
     turned = np.interp(np.arange(length), turn, (0, 1)).astype(np.float32)[:, None]

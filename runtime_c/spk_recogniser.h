@@ -34,11 +34,11 @@ SPK_INLINE void spk_recognise_tile(const spk_recogniser *recogniser, unsigned fi
     int32_t *trace = recogniser->traces + first, *score = recogniser->scores + first / 2;
     const int32_t *bias = recogniser->bias + first / 2;
     for (unsigned lane = 0; lane != count; lane += 2, trace += 2) {
-        *score++ = spk_flash_i32(bias++) +
-                   spk_leak_and_add(trace, recogniser->fast_leak,
-                                    is_narrow ? narrow[lane] : wide[lane]) +
-                   spk_leak_and_add(trace + 1, recogniser->slow_leak,
-                                    is_narrow ? narrow[lane + 1] : wide[lane + 1]);
+        *score++ =
+            spk_flash_i32(bias++) +
+            spk_leak_and_add(trace, recogniser->fast_leak, is_narrow ? narrow[lane] : wide[lane]) +
+            spk_leak_and_add(trace + 1, recogniser->slow_leak,
+                             is_narrow ? narrow[lane + 1] : wide[lane + 1]);
     }
 }
 

@@ -110,7 +110,8 @@ def test_floats_round_away_from_zero_saturate_and_take_nan_as_the_center():
 def test_ties_go_to_the_first_class_and_all_equal_is_unknown():
     scores = np.array([[3, 9, 9], [4, 4, 4], [0, 10, -5]])
     assert decide(scores).tolist() == [1, -1, 1]
-    assert confidence(scores, unit=10).tolist() == [0, 0, 50]
+    readout = ir.SpikeCount(name="readout", source="", size=3, unit=np.array(10))
+    assert confidence(readout, scores).tolist() == [0, 0, 50]
 
 
 @given(arrays(np.int64, (6, 3), elements=st.integers(-127, 127)))

@@ -1,7 +1,7 @@
 """From a trained network to the float form of the IR."""
 
 import numpy as np
-from torch import Tensor
+from torch import Tensor, nn
 
 from spikec.compiler import ir
 from spikec.compiler.ir import Array, Graph, Node, Reset
@@ -16,12 +16,18 @@ from spikec.training.layers import (
 
 
 def to_graph(network: SrmClassifier) -> Graph:
-    nodes = _sampler(network.sampler)
-    nodes += _encoder(network.encoder, nodes[-1], network.sampler)
-    for number, layer in enumerate(network.layers, 1):
+    nodes = body_nodes(network.sampler, network.encoder, network.layers)
+    return Graph((*nodes, _readout(network.readout, nodes[-1])))
+
+
+def body_nodes(sampler: Sampler, encoder: CubaEncoder, layers: nn.ModuleList) -> list[Node]:
+    """All but the readout."""
+    nodes = _sampler(sampler)
+    nodes += _encoder(encoder, nodes[-1], sampler)
+    for number, layer in enumerate(layers, 1):
         assert isinstance(layer, SrmLayer)
         nodes += lower_srm(layer, f"layer{number}", nodes[-1].name)
-    return Graph((*nodes, _readout(network.readout, nodes[-1])))
+    return nodes
 
 
 def _array(tensor: Tensor) -> Array:

@@ -1,6 +1,7 @@
 """The training loop: backpropagation through time with surrogate gradients."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import torch
@@ -11,6 +12,8 @@ from spikec.training.layers import SrmClassifier
 
 # Called after each update with the updates done and their total.
 Progress = Callable[[int, int], None]
+# Below this many parameters more threads only wait for each other.
+_THREADED_FROM = 50_000
 
 
 @dataclass(frozen=True)
@@ -40,14 +43,10 @@ def fit(
     progress: Progress | None = None,
 ) -> None:
     """Trains `network` in place, drawing on PyTorch's global random generator."""
-    optimiser = torch.optim.AdamW(
-        network.parameters(), weight_decay=schedule.weight_decay, fused=True
-    )
-    rates = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, schedule.learning_rate, total_steps=schedule.updates, pct_start=0.15
-    )
     batches = _batches(len(cases), schedule.batch_size)
-    for update, batch in zip(range(1, schedule.updates + 1), batches, strict=False):
+
+    def batch_loss() -> Tensor:
+        batch = next(batches)
         samples, lengths = padded([cases[index] for index in batch])
         trains = network.spikes(schedule.augmentation(samples, lengths, network.sampler), lengths)
         loss = nn.functional.cross_entropy(
@@ -55,13 +54,54 @@ def fit(
         )
         steps = network.sampler.steps(lengths).sum()
         activity = sum(train.sum() / (steps * train.shape[-1]) for train in trains)
-        optimiser.zero_grad()
-        torch.autograd.backward(loss + schedule.activity_cost * activity)
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimiser.step()
-        rates.step()
-        if progress:
-            progress(update, schedule.updates)
+        return loss + schedule.activity_cost * activity
+
+    updates, rate, decay = schedule.updates, schedule.learning_rate, schedule.weight_decay
+    minimise(network, batch_loss, updates, rate, decay, progress)
+
+
+def minimise(
+    network: nn.Module,
+    batch_loss: Callable[[], Tensor],
+    updates: int,
+    learning_rate: float,
+    weight_decay: float,
+    progress: Progress | None,
+) -> None:
+    """AdamW with a one-cycle rate. `batch_loss` draws a new batch on each call."""
+    parameters = list(network.parameters())
+    optimiser = torch.optim.AdamW(parameters, weight_decay=weight_decay, fused=True)
+    rates = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, learning_rate, total_steps=updates, pct_start=0.15
+    )
+    with _threads_for(network):
+        for update in range(1, updates + 1):
+            optimiser.zero_grad()
+            torch.autograd.backward(batch_loss())
+            nn.utils.clip_grad_norm_(parameters, 1.0)
+            optimiser.step()
+            rates.step()
+            if progress:
+                progress(update, updates)
+
+
+@contextmanager
+def reproducibly(seed: int) -> Iterator[None]:
+    """Seeds PyTorch's global generator, and afterwards gives the caller's back."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed % 2**64)
+        yield
+
+
+@contextmanager
+def _threads_for(network: nn.Module) -> Iterator[None]:
+    threads = torch.get_num_threads()
+    if sum(parameter.numel() for parameter in network.parameters()) < _THREADED_FROM:
+        torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _batches(cases: int, size: int) -> Iterator[list[int]]:

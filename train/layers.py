@@ -13,6 +13,11 @@ def within(lengths: Tensor, steps: int) -> Tensor:
     return (torch.arange(steps, device=lengths.device) < lengths[:, None]).unsqueeze(-1)
 
 
+def tau_of(decay_in_256ths: int) -> float:
+    """Decays of eight bits cost an AVR two multiplies in place of a library call."""
+    return -1 / math.log(decay_in_256ths / 256)
+
+
 class Sampler(nn.Module):
     """Standardises raw samples and turns each `factor` of them into one step.
 

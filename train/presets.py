@@ -17,6 +17,7 @@ from spikec.training.layers import (
     Sampler,
     SrmClassifier,
     SrmLayer,
+    tau_of,
 )
 
 
@@ -37,11 +38,6 @@ _STEPS_A_CASE = 24
 _BINS = 3
 
 
-def _tau(decay_in_256ths: int) -> float:
-    """Decays of eight bits cost an AVR two multiplies in place of a library call."""
-    return -1 / math.log(decay_in_256ths / 256)
-
-
 def small(task: Task) -> Iterator[tuple[SrmClassifier, Schedule]]:
     """A few dozen steps a case, an encoder that mixes channels, one SRM layer, a binned readout."""
     factor = min(max(round(task.length / _STEPS_A_CASE), 2), MAX_FACTOR)
@@ -52,9 +48,9 @@ def small(task: Task) -> Iterator[tuple[SrmClassifier, Schedule]]:
     for encoders, neurons in ((hidden + 16, hidden), (32, 32), (24, 16), (16, 16), (8, 8)):
         sampler = Sampler(task.channels, factor, motion=True)
         encoder = CubaEncoder(
-            sampler.size, encoders, mix=True, tau=_tau(156), peak_rates=(0.3, 0.7)
+            sampler.size, encoders, mix=True, tau=tau_of(156), peak_rates=(0.3, 0.7)
         )
-        layer = SrmLayer(encoders, neurons, tau_m=_tau(200), tau_s=_tau(94))
+        layer = SrmLayer(encoders, neurons, tau_m=tau_of(200), tau_s=tau_of(94))
         readout = BinnedReadout(neurons, task.classes, _BINS, math.ceil(steps / _BINS), 6 / steps)
         yield SrmClassifier(sampler, encoder, [layer], readout), schedule
 
@@ -67,7 +63,7 @@ def paper(task: Task) -> Iterator[tuple[SrmClassifier, Schedule]]:
         SrmLayer(inputs, size, tau_m=tau_m, tau_s=tau_m / 10, sharpness=5, weight_scale=0.2)
         for inputs, size in ((encoders, 300), (300, 300), (300, task.classes))
     ]
-    encoder = CubaEncoder(task.channels, encoders, tau=_tau(200), sharpness=5)
+    encoder = CubaEncoder(task.channels, encoders, tau=tau_of(200), sharpness=5)
     network = SrmClassifier(Sampler(task.channels), encoder, layers, CountReadout(0.5))
     yield network, Schedule(1500, learning_rate=0.002, weight_decay=0.5, activity_cost=0.3)
 

@@ -50,14 +50,18 @@ class Scenes:
         self._odds = np.cumsum(sizes / np.bincount(targets, sizes)[targets] ** balance)
 
     def of_events(self) -> Scene:
-        scene, kind, random = Scene(), self.random.random(), self.random
-        if kind < _FOREIGN_SHARE + _RESTING_SHARE:
-            posture = self._posture(self._slice(self._pick(), self.window))
-            if kind < _FOREIGN_SHARE:
-                self._rest(scene, posture, posture, random.integers(self.window))
-                scene.add(self._foreign(self.window))
-            self._rest(scene, posture, self._any_posture(), self.length - scene.length)
-            return scene
+        kind = self.random.random()
+        if kind >= _FOREIGN_SHARE + _RESTING_SHARE:
+            return self._gestures()
+        scene, posture = Scene(), self._any_posture()
+        if kind < _FOREIGN_SHARE:
+            self._rest(scene, posture, posture, int(self.random.integers(self.window)))
+            scene.add(self._foreign(self.window))
+        self._rest(scene, posture, self._any_posture(), self.length - scene.length)
+        return scene
+
+    def _gestures(self) -> Scene:
+        scene, random = Scene(), self.random
         # Half begin with a case, as when a program resets the model for each one.
         posture = None if random.random() < 0.5 else self._any_posture()
         while True:
@@ -95,7 +99,7 @@ class Scenes:
     def _warped(self, case: Array) -> Array:
         """By the nearest samples, since interpolating would smooth away their motion."""
         length = max(round(len(case) * (1 + self.random.uniform(-_WARP, _WARP))), 1)
-        return case[np.arange(length) * len(case) // length]
+        return case.take(np.arange(length) * len(case) // length, axis=0)
 
     def _posture(self, case: Array) -> Posture:
         posture = final_posture(case, self.spread, self.random.uniform(0.1, 0.4))
@@ -120,7 +124,7 @@ class Scenes:
         real = np.resize(self._slice(self._pick(), length), (length, channels))
         level, kind = real.mean(axis=0), random.random()
         if kind < 0.15:
-            return real * np.float32(random.uniform(4, 12))
+            return np.asarray(real * random.uniform(4, 12), np.float32)
         if kind < 0.6:
             shuffled = ((real - level) / self.spread)[:, random.permutation(channels)]
             motion = shuffled * random.choice([-1, 1], channels)

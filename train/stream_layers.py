@@ -18,7 +18,9 @@ class LeakyReadout(nn.Module):
     def __init__(self, inputs: int, classes: int, leaks: Sequence[int]) -> None:
         super().__init__()
         self.leaks = tuple(leaks)
-        self.weight = nn.Parameter(torch.randn(len(leaks), inputs, classes) * 0.1 / math.sqrt(inputs))
+        self.weight = nn.Parameter(
+            torch.randn(len(leaks), inputs, classes) * 0.1 / math.sqrt(inputs)
+        )
         self.bias = nn.Parameter(torch.zeros(classes))
 
     def weights(self) -> Tensor:

@@ -1,18 +1,35 @@
 """`eval`: a model's accuracy on the host, in floats and in the integers that firmware computes."""
 
 from pathlib import Path
+from typing import Literal, overload
 
 from spikec.commands.kinds import kind_named
-from spikec.commands.labelled import load_for, read_for
+from spikec.commands.labelled import load_for, read_for, read_whole
+from spikec.commands.reporting import Report
 from spikec.commands.results import Evaluation
+from spikec.commands.streaming import StreamEvaluation, evaluate_streams, recogniser_of, streams_of
 from spikec.commands.units import warn_of_units
 from spikec.compiler import model_file
 from spikec.compiler.kinds import kind_of
 
 
-def eval(model: str | Path, data: str | Path) -> Evaluation:
-    """Runs both forms of a model over the cases. It needs no compiler and no emulator."""
+@overload
+def eval(model: str | Path, data: str | Path, *, stream: Literal[False] = False) -> Evaluation: ...
+@overload
+def eval(model: str | Path, data: str | Path, *, stream: Literal[True]) -> StreamEvaluation: ...
+@overload
+def eval(model: str | Path, data: str | Path, *, stream: bool) -> Report: ...
+def eval(model: str | Path, data: str | Path, *, stream: bool = False) -> Report:
+    """Runs both forms of a model over the cases. It needs no compiler and no emulator.
+
+    With `stream` it scores a recogniser's events, on data that is never cut or reset.
+    """
     loaded = model_file.load(model)
+    if stream:
+        recogniser_of(loaded)
+        whole = read_whole(loaded, data)
+        warn_of_units(loaded, whole)
+        return evaluate_streams(loaded, whole, streams_of(loaded, whole))
     kind = kind_of(loaded.integers)
     # Discovered states have no names, so no label is foreign to them.
     dataset = (read_for if kind == "hmm" else load_for)(loaded, data)

@@ -29,6 +29,7 @@ class Trial:
     may_store: bool
     data: Data | None
     learn: Data | None
+    stream: bool = False
 
 
 class Kind(Protocol):

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from spikec.commands.reporting import note
-from spikec.compiler.ir import Array, SpikeInput
+from spikec.compiler.ir import Array, Recogniser, SpikeInput
 from spikec.compiler.kinds import kind_of
 from spikec.compiler.model import Model
 from spikec.compiler.rank.nodes import OrderInput
-from spikec.datasets import DataError, Dataset, Layout, Reading, load
+from spikec.datasets import DataError, Dataset, Layout, Reading, load, windows
 
 Data = str | Path | Dataset
 Decisions = Array | Sequence[int]
@@ -28,7 +28,20 @@ def load_aloud(path: str | Path, reading: Reading) -> Dataset:
     return data
 
 
+def in_windows(model: Model, data: Dataset) -> Dataset:
+    """A recogniser's cases in long recordings. A gesture stays whole unless it is far too long."""
+    readout = model.integers.nodes[-1]
+    if not (data.continuous and isinstance(readout, Recogniser)):
+        return data
+    length = readout.window * (1 if readout.lasting else 2)
+    return windows(data, length, length // 2 or 1)
+
+
 def read_for(model: Model, path: Data) -> Dataset:
+    return in_windows(model, read_whole(model, path))
+
+
+def read_whole(model: Model, path: Data) -> Dataset:
     """Reads as `train` did: a table's columns by the names that they had then."""
     unnamed = model.channels[0] == "channel 0" or isinstance(model.integers.input, OrderInput)
     layout, columns = LAYOUTS[kind_of(model.integers)], None if unnamed else model.channels

@@ -1,35 +1,60 @@
 """The commands' work for neuron networks: trained SRM classifiers and imported ones."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from spikec.commands.kinds import Progress, Trial
-from spikec.commands.labelled import accuracy, load_for
+from spikec.commands.labelled import accuracy, in_windows, load_for, read_whole
 from spikec.commands.reporting import progress
 from spikec.commands.results import Evaluation, Rows, Verification
+from spikec.commands.streaming import StreamEvaluation, evaluate_streams, streams_of
 from spikec.compiler.activity import Activity, activity
 from spikec.compiler.errors import ModelError
 from spikec.compiler.model import Model
 from spikec.compiler.reference import decide, final_scores
-from spikec.datasets import Dataset
+from spikec.datasets import DataError, Dataset
+from spikec.datasets.streams import stream_task
 from spikec.targets.board_table import Board
 from spikec.targets.comparison import compare
 from spikec.targets.link import Link
 from spikec.targets.stimuli import data_stimuli, stress_stimuli
 
-OPTIONS = ("preset",)
+OPTIONS = ("preset", "mode", "background", "window")
 _DOES_NOT_LEARN = "this model does not learn on the device; --kind rank and hmm do"
 
 
-def train(data: Dataset, board: Board | None, seed: int, preset: str = "small") -> Model:
-    data.required_labels()
-    from spikec.training.srm import train_srm  # PyTorch is slow to load
+def train(
+    data: Dataset,
+    board: Board | None,
+    seed: int,
+    preset: str | None = None,
+    mode: str | None = None,
+    background: str | Sequence[str] | None = None,
+    window: int | None = None,
+) -> Model:
+    if isinstance(background, str):
+        # One class may have commas in its name.
+        is_one = background in data.classes()
+        background = [background] if is_one else [name for name in background.split(",") if name]
+    task = stream_task(data, mode or (preset and "cases"), background, window)
+    if task and preset:
+        raise ModelError(f"--preset is for cut cases, not for --mode {mode}")
+    if len(data.classes()) < 2 and (task is None or task.lasting):
+        raise DataError(
+            f"{data.origin}: every case is {data.classes()[0]!r}; training needs two classes"
+        )
+    # PyTorch is slow to load.
+    from spikec.training.srm import train_srm
+    from spikec.training.streams import train_recogniser
 
-    with progress("Training") as show:
-        return train_srm(data, preset, board, seed, show)
+    with progress(f"Training for {task or 'cut cases'}") as show:
+        if task:
+            return train_recogniser(data, task, None, board, seed, show)
+        return train_srm(data, preset or "small", board, seed, show)
 
 
 def evaluate(model: Model, data: Dataset) -> Evaluation:
+    data = in_windows(model, data)
     forms = (decide(final_scores(graph, data.cases)) for graph in (model.floats, model.integers))
     return Evaluation(**Evaluation.scores(model, data, *forms))
 
@@ -37,6 +62,7 @@ def evaluate(model: Model, data: Dataset) -> Evaluation:
 @dataclass(frozen=True, kw_only=True)
 class NetworkVerification(Verification):
     layers: list[Activity] | None = None
+    stream: StreamEvaluation | None = None
 
     def rows(self) -> Rows:
         layers = [
@@ -48,14 +74,21 @@ class NetworkVerification(Verification):
             )
             for layer in self.layers or []
         ]
-        return [*super().rows(), *layers]
+        return [*super().rows(), *(self.stream.rows() if self.stream else ()), *layers]
 
 
 def verifier(trial: Trial) -> Callable[[Link, Progress], Verification]:
     if trial.learn is not None:
         raise ModelError(_DOES_NOT_LEARN)
     graph = trial.model.integers
-    data = None if trial.data is None else load_for(trial.model, trial.data)
+    data, scored = None, None
+    if trial.data is not None and trial.stream:
+        data = read_whole(trial.model, trial.data)
+        streams = streams_of(trial.model, data)
+        scored = evaluate_streams(trial.model, data, streams)
+        data = Dataset(data.origin, [stream.samples for stream in streams])
+    elif trial.data is not None:
+        data = load_for(trial.model, trial.data)
     cases = data_stimuli(graph, data.cases) if data else []
 
     def verify(link: Link, show: Progress) -> Verification:
@@ -74,6 +107,8 @@ def verifier(trial: Trial) -> Callable[[Link, Progress], Verification]:
         return replace(
             report,
             accuracy=accuracy(trial.model.classes, data, [each.decision for each in outcomes]),
+            # Each event is in the digests, so without a mismatch these are the device's.
+            stream=None if result.mismatches else scored,
             layers=activity(graph, [case.inputs for case in cases]),
             cost_per_case=cost / len(cases),
             cost_per_sample=cost / sum(map(len, data.cases)),

@@ -11,6 +11,7 @@ from spikec.commands.kinds import Trial, kind_named
 from spikec.commands.labelled import Data
 from spikec.commands.reporting import progress
 from spikec.commands.results import Verification
+from spikec.commands.streaming import recogniser_of
 from spikec.compiler.kinds import kind_of
 from spikec.compiler.model import Model
 from spikec.targets.board_table import Board
@@ -33,13 +34,19 @@ class Rig:
     emulate: Callable[[Board, Path], AbstractContextManager[Device]] = open_device
 
     def verify(
-        self, data: Data | None = None, learn: Data | None = None, reference: Model | None = None
+        self,
+        data: Data | None = None,
+        learn: Data | None = None,
+        reference: Model | None = None,
+        stream: bool = False,
     ) -> Verification:
         """`reference` stands in for the project's own model as what the firmware should compute."""
         project, port = self.project, self.port
         board, model = project.board, project.model()
         may_store = project.manifest.store is not None and port is None
-        trial = Trial(reference or model, project.learning, may_store, data, learn)
+        trial = Trial(reference or model, project.learning, may_store, data, learn, stream)
+        if stream:
+            recogniser_of(model)
         run = kind_named(kind_of(model.integers)).verifier(trial)
         facts: dict[str, Any] = {"board": board.id, "hash": model.hash, "unit": "cycles"}
         if port is None:
@@ -72,12 +79,14 @@ def verify(
     port: str | None = None,
     learn: str | Path | None = None,
     firmware: str | Path | None = None,
+    stream: bool = False,
 ) -> Verification:
     """Compares all state after every step, on `data` and always on generated stress input.
 
     With `port`, the board there must hold the test firmware; its store is left alone. `learn` is
     data that the device learns first. `firmware` is an ELF to emulate in place of the project's.
+    With `stream` the data runs as in `eval`, and the device's events are scored.
     """
     if port and firmware:
         raise ProjectError("--firmware is for an emulator; a board runs what was flashed onto it")
-    return Rig(Project.open(Path(project)), port, firmware).verify(data, learn)
+    return Rig(Project.open(Path(project)), port, firmware).verify(data, learn, stream=stream)

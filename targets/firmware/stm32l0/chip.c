@@ -6,7 +6,7 @@ unsigned chip_start(void) {
     RCC_IOPENR |= RCC_IOPENR_IOPAEN;
     RCC_APB2ENR |= RCC_APB2ENR_DBGEN;
     RCC_APB1ENR |= RCC_APB1ENR_PWREN | RCC_APB1ENR_USART2EN;
-    (void)RCC_APB1ENR; /* a peripheral takes a moment to get its clock */
+    (void)RCC_APB1ENR;                /* a peripheral takes a moment to get its clock */
     DBGMCU_CR |= DBGMCU_CR_DBG_SLEEP; /* or an ST-LINK cannot reach the sleeping chip */
     PWR_CR = (PWR_CR & ~(3 * PWR_CR_VOS)) | 1 * PWR_CR_VOS;
     RCC_CR |= RCC_CR_HSI16ON;

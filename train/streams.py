@@ -1,0 +1,162 @@
+"""Trains a recogniser for an endless stream."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from spikec.compiler import ir
+from spikec.compiler.model import Model
+from spikec.compiler.passes import build_model
+from spikec.datasets import Dataset
+from spikec.datasets.streams import StreamTask
+from spikec.targets.board_table import Board
+from spikec.training.export import body_nodes
+from spikec.training.fitting import Progress, minimise, reproducibly
+from spikec.training.layers import CubaEncoder, Sampler, SrmLayer, tau_of
+from spikec.training.scenes import Scenes
+from spikec.training.sizing import first_that_fits
+from spikec.training.stream_layers import LeakyReadout, StreamNetwork
+from spikec.training.stream_targets import Goal, Span, Targets
+
+_BATCH = 32
+_SCENES_AT_ONCE = 64
+_FEWEST_SCENES, _MOST_SCENES, _SCENE_NUMBERS = 512, 8192, 100_000_000
+# Between leaving classes as frequent as in the data, 0, and making them equally so, 1.
+_BALANCE = 0.75
+_INPUT_LIMIT = 16  # standard deviations, at which the integer input saturates
+
+
+@dataclass(frozen=True)
+class StreamDesign:
+    """`steps` is how many the network takes over one window. Without `hidden` neurons the readout
+    takes the encoder's spikes. `jitter` changes gains and offsets, in standard deviations."""
+
+    steps: int
+    encoders: int
+    hidden: int
+    updates: int
+    jitter: float
+    learning_rate: float = 0.04
+    activity_cost: float = 0.03
+
+
+def default_design(data: Dataset, task: StreamTask) -> StreamDesign:
+    """Chosen on the training parts of three real data sets, and on their shape alone."""
+    hidden = min(math.ceil(len(data.classes()) / 8) * 16, 96)
+    encoders = hidden + (8 if data.channels > 3 else 0)
+    windows = sum(map(len, data.cases)) // task.window
+    return StreamDesign(
+        steps=12,
+        encoders=encoders,
+        hidden=hidden,
+        updates=min(3000 + windows, 6000),
+        # A few gestures say little about how the next may differ; states differ by small offsets.
+        jitter=0.2 if windows < 500 and not task.lasting else 0.1,
+    )
+
+
+def train_recogniser(
+    data: Dataset,
+    task: StreamTask,
+    design: StreamDesign | None = None,
+    board: Board | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Model:
+    design, classes = design or default_design(data, task), data.classes()
+    factor = max(round(task.window / design.steps), 2)
+    steps = math.ceil(task.window / factor)
+    silent = np.isin(classes, task.background)
+    goal = Goal(task.lasting, silent, factor, steps, patience=max(round(steps / 6), 1))
+    sampler = Sampler(data.channels, factor, motion=True)
+    sampler.fit([torch.tensor(case) for case in data.cases])
+    with reproducibly(seed):
+        narrower = (replace(design, encoders=size, hidden=size) for size in (16, 8))
+        networks = (_network(each, sampler, goal) for each in (design, *narrower))
+        network = first_that_fits(networks, lambda each: _graph(each, goal, task), board)
+        scenes = Scenes(
+            data.cases,
+            data.class_indices(classes),
+            task.window,
+            sampler.spread.numpy(),
+            _BALANCE,
+            np.random.default_rng(seed % 2**64),
+        )
+        _fit(network, *_staged(scenes, sampler, goal), goal, design, progress)
+    examples = [case[: 2 * task.window] for case in data.cases]
+    return build_model(_graph(network, goal, task), examples, classes, data.channel_names)
+
+
+def _network(design: StreamDesign, sampler: Sampler, goal: Goal) -> StreamNetwork:
+    encoder = CubaEncoder(
+        sampler.size, design.encoders, mix=True, tau=tau_of(156), peak_rates=(0.3, 0.7)
+    )
+    hidden = [design.hidden] if design.hidden else []
+    layers = [SrmLayer(encoder.size, size, tau_m=tau_of(200), tau_s=tau_of(94)) for size in hidden]
+    leaks = (1, max(round(math.log2(goal.window) + 0.4), 2))
+    readout = LeakyReadout(design.hidden or encoder.size, len(goal.silent), leaks)
+    return StreamNetwork(sampler, encoder, layers, readout)
+
+
+def _staged(scenes: Scenes, sampler: Sampler, goal: Goal) -> tuple[Tensor, Targets]:
+    """Many scenes as steps, which are far smaller than their samples."""
+    steps = scenes.length // sampler.factor
+    length = steps * sampler.factor
+    affordable = _SCENE_NUMBERS // (length * len(sampler.center))
+    draw = scenes.of_states if goal.lasting else scenes.of_events
+    staged, spans = [], list[list[Span]]()
+    while len(spans) < np.clip(affordable, _FEWEST_SCENES, _MOST_SCENES):
+        drawn = [draw() for _ in range(_SCENES_AT_ONCE)]
+        samples = np.stack([np.concatenate(scene.pieces)[:length] for scene in drawn])
+        staged.append(sampler(torch.from_numpy(samples), torch.full((len(drawn),), length)))
+        spans += [scene.spans for scene in drawn]
+    return torch.cat(staged).clamp(-_INPUT_LIMIT, _INPUT_LIMIT), goal.targets(spans, steps)
+
+
+def _fit(
+    network: StreamNetwork,
+    scenes: Tensor,
+    targets: Targets,
+    goal: Goal,
+    design: StreamDesign,
+    progress: Progress | None,
+) -> None:
+    channels = len(network.sampler.center)
+    network.encoder.fit(scenes[:256].flatten(0, 1))
+
+    def batch_loss() -> Tensor:
+        batch = torch.randint(len(scenes), (_BATCH,))
+        gain, offset = (design.jitter * torch.randn(2, _BATCH, 1, channels)).unbind()
+        steps = scenes[batch] * (1 + gain).repeat(1, 1, 2)
+        steps[..., :channels] += offset
+        trains = network.spikes(steps)
+        activity = sum(train.mean() for train in trains)
+        loss = goal.loss(network.readout(trains[-1]), targets[batch])
+        return loss + design.activity_cost * activity
+
+    minimise(network, batch_loss, design.updates, design.learning_rate, 0.01, progress)
+
+
+def _graph(network: StreamNetwork, goal: Goal, task: StreamTask) -> ir.Graph:
+    nodes, readout = body_nodes(network.sampler, network.encoder, network.layers), network.readout
+    weights = readout.weights().detach().double().permute(1, 2, 0).flatten(1)
+    recogniser = ir.Recogniser(
+        name="readout",
+        source=nodes[-1].name,
+        size=len(goal.silent),
+        unit=np.array(1.0),
+        weights=weights.numpy() / ir.TRACE_GAIN,
+        bias=readout.bias.detach().double().numpy(),
+        fast_leak=readout.leaks[0],
+        slow_leak=readout.leaks[1],
+        silent=goal.silent.astype(np.float64),
+        # A state must outlast a wobble, and is not reported anew after a short doubt.
+        patience=goal.window if task.lasting else goal.patience,
+        release=min(4 * goal.window, 255) if task.lasting else max(goal.window // 3, 1),
+        window=task.window,
+        lasting=task.lasting,
+    )
+    return ir.Graph((*nodes, recogniser))
