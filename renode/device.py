@@ -51,24 +51,24 @@ def renode_device(board: Board, firmware: Path) -> Iterator[Device]:
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="spikec-renode-"))
         folder = Path(scratch)
-        script = write_machine(folder, board, firmware)
+        loading = write_machine(folder, board, firmware)
         # Unlike named pipes, these never make Renode wait for a host that has died.
         (answers, its_answers), (its_requests, requests) = os.pipe(), os.pipe()
         for end in (answers, its_answers, its_requests, requests):
             stack.callback(os.close, end)
-        (folder / "answers").symlink_to(f"/dev/fd/{its_answers}")
-        (folder / "requests").symlink_to(f"/dev/fd/{its_requests}")
+        commands = f'{loading}; pump "/dev/fd/{its_requests}" "/dev/fd/{its_answers}"'
         private = {"XDG_CONFIG_HOME": scratch, "TMPDIR": scratch}
         renode = running(
             "the firmware in Renode",
-            [launcher, "--disable-gui", "--console", "--plain", script.name, "--execute", "pump"],
+            [launcher, "--disable-gui", "--console", "--plain", "--execute", commands],
             log_output=True,
             folder=folder,
             inherited=(its_requests, its_answers),
             environment={**os.environ, **launcher_environment(launcher), **private},
         )
-        device = SlicedDevice(
-            partial(_through_pump, StreamDevice(stack.enter_context(renode), answers, requests))
-        )
+        child = stack.enter_context(renode)
+        assert child.process.stdin
+        child.process.stdin.write(b"quit\n")  # read only if the commands fail, or the pump ends
+        device = SlicedDevice(partial(_through_pump, StreamDevice(child, answers, requests)))
         device.write(b"")  # lets the firmware start
         yield device

@@ -25,7 +25,7 @@ def _exchange(data: bytes) -> bytes:
 def _started(board: Board, firmware: Path) -> Device:
     BuiltIn().run_keyword("Reset Emulation")
     with tempfile.TemporaryDirectory(prefix="spikec-renode-") as scratch:
-        _execute(f'include "{write_machine(Path(scratch), board, firmware).as_posix()}"')
+        _execute(write_machine(Path(scratch), board, firmware))
     device = SlicedDevice(_exchange)
     device.write(b"")  # lets the firmware start
     return device

@@ -1,5 +1,6 @@
 """The files from which Renode sets up a board with firmware in it."""
 
+import os
 import shutil
 from importlib import resources
 from pathlib import Path
@@ -19,26 +20,26 @@ def platform_description(board: Board) -> str:
     return Template(text).substitute(vars(board), core=core, flash_bytes=flash_bytes, mips=_MIPS)
 
 
-# It names only files in Renode's working folder, so no path of the user's is ever parsed.
+# Only in quotes does a path survive a space; under $ORIGIN it would not.
 _SCRIPT = f"""\
 mach create
 logLevel 3
-machine LoadPlatformDescription $ORIGIN/board.repl
-sysbus LoadELF $ORIGIN/firmware.elf
+machine LoadPlatformDescription "{{folder}}/board.repl"
+sysbus LoadELF "{{folder}}/firmware.elf"
 cpu VectorTableOffset 0x08000000
 cpu PerformanceInMips {_MIPS}
 emulation SetGlobalAdvanceImmediately true
 emulation SetGlobalQuantum "0.02"
 emulation SetGlobalSerialExecution true
-include $ORIGIN/pump.py
+include "{{folder}}/pump.py"
 """
 
 
-def write_machine(folder: Path, board: Board, firmware: Path) -> Path:
-    """Returns the script that loads the rest."""
+def write_machine(folder: Path, board: Board, firmware: Path) -> str:
+    """Returns the monitor command that loads them."""
     pump = resources.files("spikec.renode") / "platforms" / "pump.ipy"
     (folder / "board.repl").write_text(platform_description(board))
     (folder / "pump.py").write_bytes(pump.read_bytes())
     shutil.copyfile(firmware, folder / "firmware.elf")
-    (folder / "machine.resc").write_text(_SCRIPT)
-    return folder / "machine.resc"
+    (folder / "machine.resc").write_bytes(os.fsencode(_SCRIPT.format(folder=folder.as_posix())))
+    return f'include "{(folder / "machine.resc").as_posix()}"'
