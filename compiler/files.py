@@ -5,11 +5,6 @@ import uuid
 from pathlib import Path
 
 
-def make_executable(path: Path) -> None:
-    mode = path.stat().st_mode
-    path.chmod(mode | (mode & 0o444) >> 2)
-
-
 def write_atomically(path: Path, contents: bytes, *, executable: bool = False) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.partial")
@@ -19,7 +14,8 @@ def write_atomically(path: Path, contents: bytes, *, executable: bool = False) -
             stream.flush()
             os.fsync(stream.fileno())
         if executable:
-            make_executable(draft)
+            mode = draft.stat().st_mode
+            draft.chmod(mode | (mode & 0o444) >> 2)
         draft.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error

@@ -60,7 +60,8 @@ def build_project(sources: Sources, folder: Path, gate: Callable[[Footprint], No
             budget.require_image_fits(sources, image, footprint)
         gate(footprint)
         update.commit({path: elf.read_bytes() for path, elf in elves.items()}, footprint)
-    application = folder / APPLICATION_ELF if update.is_example else None
+    has_application = update.is_example and APPLICATION_ELF in elves
+    application = folder / APPLICATION_ELF if has_application else None
     return Build(folder / TEST_ELF, application, footprint, image)
 
 

@@ -1,26 +1,16 @@
 """Compiling into a folder: replacing what is ours there, and nothing that is the user's."""
 
-import shutil
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from spikec.compiler.files import make_executable
 from spikec.targets.board_table import described_board
 from spikec.targets.errors import ProjectError
 from spikec.targets.footprint import Footprint
-from spikec.targets.project import (
-    APPLICATION_ELF,
-    MANIFEST,
-    TEST_ELF,
-    Manifest,
-    Project,
-    digest,
-    write_tree,
-)
+from spikec.targets.project import APPLICATION_ELF, MANIFEST, TEST_ELF, Manifest, Project, digest
 from spikec.targets.project_files import Sources, project_files
+from spikec.targets.transaction import exclusive, replace_paths
 
 
 class Update:
@@ -30,7 +20,6 @@ class Update:
         if folder.exists() and not folder.is_dir():
             raise ProjectError(f"{folder}: this is a file; name a folder for the project")
         self.folder, self.files = folder, project_files(sources)
-        self.old = Project.open(folder).manifest if (folder / MANIFEST).exists() else None
         learning, store = sources.library.learning, sources.library.store
         self.new = Manifest(
             sources.name,
@@ -39,6 +28,12 @@ class Update:
             str(store) if store else None,
             sources.named_store,
         )
+        with exclusive(folder) if folder.exists() else nullcontext():
+            self._survey()
+
+    def _survey(self) -> None:
+        folder = self.folder
+        self.old = Project.open(folder).manifest if (folder / MANIFEST).exists() else None
         written = self.old.starters if self.old else {}
         present = [path for path in (".gitignore", "platformio.ini") if (folder / path).exists()]
         present += [path.relative_to(folder).as_posix() for path in (folder / "src").glob("[!.]*")]
@@ -78,44 +73,23 @@ class Update:
             )
 
     def commit(self, elves: Mapping[str, bytes], size: Footprint | None = None) -> None:
-        """Writes everything aside first, so that a full disk leaves the old project whole."""
-        has_own_sources = any(path.startswith("src/") for path in self.theirs)
-        starters = {
-            path: contents
-            for path, contents in self.files.starters.items()
-            if path not in self.theirs and not (has_own_sources and path.startswith("src/"))
-        }
-        kept = self.old.starters if self.old and has_own_sources else {}
-        manifest = replace(
-            self.new.built(self.files.generated, size) if size else self.new,
-            starters=kept | {path: digest(contents) for path, contents in starters.items()},
-        )
-        # The manifest goes first: whatever follows it is known to be ours, should we be killed.
-        arriving = [MANIFEST, *manifest.generated_folders, *starters, *elves]
-        leaving = [*(self.old.generated_folders if self.old else ()), TEST_ELF, APPLICATION_ELF]
-        leaving += [] if has_own_sources else self.untouched
-        with self._scratch() as scratch:
-            contents = {
-                MANIFEST: manifest.serialised(),
-                **self.files.generated,
-                **starters,
-                **elves,
+        with exclusive(self.folder):
+            self._survey()  # again: the user may have gone on editing during the build
+            has_own_sources = any(path.startswith("src/") for path in self.theirs)
+            starters = {
+                path: contents
+                for path, contents in self.files.starters.items()
+                if path not in self.theirs and not (has_own_sources and path.startswith("src/"))
             }
-            write_tree(scratch / "new", contents)
-            for path in elves:
-                make_executable(scratch / "new" / path)
-            for number, path in enumerate(leaving):
-                if (self.folder / path).exists():
-                    (self.folder / path).rename(scratch / str(number))
-            for path in arriving:
-                (self.folder / path).parent.mkdir(exist_ok=True)
-                (scratch / "new" / path).replace(self.folder / path)
-
-    @contextmanager
-    def _scratch(self) -> Iterator[Path]:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=".spikec-", dir=self.folder))
-        try:
-            yield scratch
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+            kept = self.old.starters if self.old and has_own_sources else {}
+            manifest = replace(
+                self.new.built(self.files.generated, size) if size else self.new,
+                starters=kept | {path: digest(contents) for path, contents in starters.items()},
+            )
+            paths = [MANIFEST, *manifest.generated_folders, *starters, TEST_ELF, APPLICATION_ELF]
+            paths += self.old.generated_folders if self.old else ()
+            paths += [] if has_own_sources else self.untouched
+            files = {MANIFEST: manifest.serialised(), **self.files.generated, **starters, **elves}
+            if not self.is_example:
+                files.pop(APPLICATION_ELF, None)
+            replace_paths(self.folder, paths, files)
