@@ -7,22 +7,27 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from spikec.datasets import places
-from spikec.datasets.columns import read_tables
 from spikec.datasets.cutting import cut
 from spikec.datasets.dataset import DataError, Dataset, Reading, label_key
 from spikec.datasets.edge_impulse import INDEX, Entry, read_index, read_samples
 from spikec.datasets.files import File, on_disk
 from spikec.datasets.recording import Recording
+from spikec.datasets.rows import read_tables
 
 TABLES = (".csv", ".tsv", ".txt", ".dat", ".log")
 _RATE_TOLERANCE = 1.1
+_EXPORTED_TIME_UNIT = 1e-3  # Edge Impulse's `timestamp`
 
 
 def read_collection(origin: Path, files: Sequence[File], reading: Reading) -> Dataset:
     entries = _entries(origin, files)
     files, notes = _of_part(origin, _data_files(origin, files), entries, reading.part)
     places.require_one_file_a_recording(files)
-    found = (read_samples if files[0].suffix == ".json" else read_tables)(files, reading)
+    if files[0].suffix == ".json":
+        found = read_samples(files, reading)
+    else:
+        is_export = files[0] in entries or ".ingestion-" in files[0].place.name
+        found = read_tables(files, reading, _EXPORTED_TIME_UNIT if is_export else None)
     if not found.each:
         raise DataError(f"{origin}: there are no samples")
     _label(origin, found.each, entries, reading)

@@ -1,98 +1,113 @@
-"""From tables to a data set: which columns are channels, and where the labels come from."""
+"""Which columns of a data set's tables are channels, and which is the label."""
 
 import re
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
-from spikec.datasets.dataset import Case, DataError, Reading
-from spikec.datasets.files import File
-from spikec.datasets.recording import Recording, Recordings
-from spikec.datasets.table import Table, read_table
+from spikec.datasets.clock import TIME_NAME, is_clock_text, steps_of, trend
+from spikec.datasets.dataset import DataError, Layout, Reading
+from spikec.datasets.places import BY_PLACE
+from spikec.datasets.table import Table
 
-_BOOKKEEPING = re.compile(
-    r"row|index|idx|id|#|ppm|date|datetime|epoch|uptime|elapsed|seconds|(millis|micros)(\(\))?"
-    r"|t?_?ms|time(stamp| stamp|ms|[ _(\[].*)?",
+IDENTIFIER = re.compile(
+    r"(subject|user|person|participant|session|device|trial|case|recording|series|take|rep)"
+    r"([ _]?(id|no|number|name))?|.+[ _]id|id",
     re.IGNORECASE,
+)
+_COUNTER = re.compile(r"row|index|idx|#|seq|sample([ _]?(no|number|index))?|unnamed: 0", re.I)
+_LIKE_A_LABEL = re.compile(
+    r"(class|activity|gesture|target|category|label)(e?s|[ _]?(id|name))?", re.I
 )
 
 
-def read_tables(files: Sequence[File], reading: Reading) -> Recordings:
-    found = Recordings()
-    known = [name for name in ("label", reading.label) if name and not name.isdecimal()]
-    for file in files:
-        table = read_table(file, known)
-        label = _label_column(table, reading)
-        own, unused = _channels(table, reading, label)
-        if not found.channels:
-            found.channels, found.left_out = reading.ordered(own), unused
-        elif len(own) > len(found.channels):
-            raise DataError(f"{file}: {len(own)} channel(s), but {files[0]} has fewer")
-        values = _values(table, [table.require(name) for name in found.channels], label)
-        breaks = np.flatnonzero(np.diff(table.rows.index) > 1) + 1
-        labels = np.array(_labels(table, label), object) if label else None
-        breaks = breaks[:0] if len(breaks) == len(values) - 1 else breaks
-        found.each.append(Recording(file, values, breaks.tolist(), labels))
-    return found
-
-
-def _label_column(table: Table, reading: Reading) -> str | None:
+def label_column(table: Table, reading: Reading) -> int | None:
+    if reading.label in BY_PLACE:
+        return table.find(reading.label)
     if reading.label is not None and reading.classes is None:
         return table.require(reading.label)
-    return table.find(reading.label or "label") or table.find("label")
+    place = table.find(reading.label or "label")
+    return table.find("label") if place is None else place
 
 
-def _channels(table: Table, reading: Reading, label: str | None) -> tuple[list[str], list[str]]:
+def group_column(table: Table, reading: Reading) -> int | None:
+    if reading.group is None:
+        return None
+    return table.find(reading.group) if reading.group in BY_PLACE else table.require(reading.group)
+
+
+def channels_of(tables: Sequence[Table], reading: Reading) -> tuple[list[str], list[str]]:
     """The channels, and the columns that are left out unasked, each with its reason."""
-    if reading.columns or table.suggested:
-        return [table.require(name) for name in reading.columns or table.suggested or ()], []
-    others = (table.require(name) for name in table.rows.columns if name != label)
-    reasons = {name: _why_no_channel(name, table.rows[name].dropna()) for name in others}
-    names = [name for name, reason in reasons.items() if reason is None]
+    first = tables[0]
+    if reading.columns or first.suggested:
+        wanted = reading.columns or first.suggested or ()
+        return [first.names[first.require(name)] for name in wanted], []
+    # By the name in lower case: each table that has the column, and its place there.
+    found: dict[str, list[tuple[Table, int]]] = {}
+    for table in tables:
+        taken = (label_column(table, reading), group_column(table, reading))
+        for place, name in enumerate(table.names):
+            if place not in taken:
+                found.setdefault(name.casefold(), []).append((table, table.require(name)))
+    names, left_out = [], []
+    for holders in found.values():
+        table, place = holders[0]
+        name, why = table.names[place], _why_no_channel(holders)
+        if _may_be_the_label(holders, reading):
+            raise DataError(
+                f"{table.file}: column {name} looks like the label; pass --label {name}, "
+                "or name the channels with --columns"
+            )
+        if why is None:
+            names.append(name)
+        elif why != "empty":
+            left_out.append(f"{name} ({why})")
     if not names:
-        raise DataError(f"{table.path}: no column holds measurements; name them with --columns")
-    return names, [f"{name} ({why})" for name, why in reasons.items() if why not in (None, "empty")]
+        raise DataError(f"{first.file}: no column holds measurements; name them with --columns")
+    return reading.ordered(names), left_out
 
 
-def _numbers(column: "pd.Series[str]") -> "pd.Series[float]":
-    return pd.to_numeric(column, errors="coerce").astype(float)
-
-
-def _why_no_channel(name: str, cells: "pd.Series[str]") -> str | None:
-    if cells.empty:
+def _why_no_channel(holders: list[tuple[Table, int]]) -> str | None:
+    """Judged on all files together: within one, a real signal may only rise."""
+    table, place = holders[0]
+    name, columns = table.names[place], [table.columns[place] for table, place in holders]
+    numbers = sum(np.count_nonzero(~np.isnan(column.numbers)) for column in columns)
+    words = [
+        word
+        for column in columns
+        if column.words is not None
+        for word in column.words[np.isnan(column.numbers)]
+        if word
+    ]
+    if not numbers and not words:
         return "empty"
-    if cells.head(200).astype(str).str.match(r"[-+.,]?\d[\d.,eE+-]*$").mean() <= 0.5:
-        return "text"
-    steps = _numbers(cells).diff().dropna()
-    only_rises = (len(steps) >= 30 and (steps >= 0).all() and (steps > 0).mean() > 0.5) or (
-        len(steps) > 8 and (steps == 1).all()
-    )
-    return "a time or a counter" if only_rises or _BOOKKEEPING.fullmatch(name) else None
+    # Numbers with units or thousands separators are a channel to be corrected, not one to ignore.
+    almost = sum(bool(re.fullmatch(r"[-+.,$]?\d[\d.,' ]*\D{0,4}", word)) for word in words[:200])
+    if len(words) >= numbers and 2 * almost <= len(words[:200]):
+        return "a time" if is_clock_text(columns[0]) else "text"
+    if IDENTIFIER.fullmatch(name):
+        return "an identifier"
+    if TIME_NAME.fullmatch(name) or _COUNTER.fullmatch(name):
+        return "a time or a counter"
+    steps = [steps_of(table.columns[place].numbers, table.breaks) for table, place in holders]
+    return "a time or a counter" if trend(np.concatenate(steps)) else None
 
 
-def _values(table: Table, names: list[str], label: str | None) -> Case:
-    if label in names:
-        raise DataError(f"{table.path}: the column {label!r} cannot be both label and channel")
-    with np.errstate(over="ignore"):
-        values = np.column_stack([_numbers(table.rows[name]) for name in names]).astype(np.float32)
-    for row, column in np.argwhere(~np.isfinite(values))[:1]:
-        cells = table.rows[names[column]]
-        # One cell of text leaves a column's decimal commas unread; that cell is the fault.
-        faults = np.flatnonzero(_numbers(cells.astype(str).str.replace(",", ".")).isna())
-        row = faults[0] if len(faults) else row
-        found = "is empty" if pd.isna(cells.iloc[row]) else f"holds {str(cells.iloc[row])[:30]!r}"
-        raise DataError(
-            f"{table.path}: line {cells.index[row]}, column {names[column]!r} {found}, "
-            "not a finite number; correct or delete the line"
-        )
-    return values
-
-
-def _labels(table: Table, label: str) -> list[str]:
-    column = table.rows[label]
-    if column.isna().any():
-        raise DataError(f"{table.path}: line {column.isna().idxmax()} has no label")
-    if pd.api.types.is_float_dtype(column):  # as blank lines make of whole numbers
-        return [np.format_float_positional(value, trim="-") for value in column]
-    return [str(value).strip() for value in column]
+def _may_be_the_label(holders: list[tuple[Table, int]], reading: Reading) -> bool:
+    """Taken for a channel, a label would give a perfect score and a useless model."""
+    table, place = holders[0]
+    is_needed = reading.layout is not Layout.STEPS and reading.classes is None
+    if not is_needed or reading.label or label_column(table, reading) is not None:
+        return False
+    if table.named:
+        if not _LIKE_A_LABEL.fullmatch(table.names[place]):
+            return False
+        is_text = np.isnan(table.columns[place].numbers).all()
+        return not is_text or any(len(set(each.columns[at].names())) > 1 for each, at in holders)
+    if place not in (0, len(table.names) - 1):
+        return False
+    numbers = np.concatenate([each.columns[at].numbers for each, at in holders])
+    numbers = numbers[~np.isnan(numbers)]
+    changes = np.count_nonzero(numbers[1:] != numbers[:-1])
+    in_blocks = 0 < 20 * changes <= len(numbers)
+    return bool(in_blocks and numbers.min() <= 1 and np.isin(numbers, range(50)).all())

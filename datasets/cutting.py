@@ -5,10 +5,8 @@ from dataclasses import replace
 from itertools import pairwise
 from statistics import median_high
 
-import numpy as np
-
 from spikec.datasets.dataset import Case, DataError, Dataset, Layout, Reading, Source, label_key
-from spikec.datasets.recording import Names, Recording, Recordings
+from spikec.datasets.recording import Recording, Recordings, changes
 
 # A stretch of this length is taken for a lasting activity, not for one occurrence.
 _LONG_SECONDS, _LONG_SAMPLES, _LONG_WITHOUT_RATE = 4.5, 200, 1000
@@ -34,11 +32,7 @@ def cut(found: Recordings, base: Dataset, reading: Reading) -> Dataset:
 def _starts(recording: Recording, layout: Layout) -> list[int]:
     if layout is not Layout.CASES:
         return list(range(len(recording.values))) if layout is Layout.ROWS else [0]
-    return sorted({0, *recording.breaks, *_changes(recording.labels), *_changes(recording.groups)})
-
-
-def _changes(names: Names | None) -> list[int]:
-    return [] if names is None else (np.flatnonzero(names[1:] != names[:-1]) + 1).tolist()
+    return sorted({0, *recording.breaks, *changes(recording.labels), *changes(recording.groups)})
 
 
 def _series(data: Dataset, found: Recordings, reading: Reading) -> Dataset:
@@ -54,12 +48,9 @@ def _series(data: Dataset, found: Recordings, reading: Reading) -> Dataset:
         for owner, each in lengths.items()
         if 2 * sum(length for length in each if length >= long) < sum(each)
     }
-    unbroken = len(data.cases) - sum(len(each.breaks) + 1 for each in found.each)
-    by_label = 2 * unbroken >= len(data.cases)
-    one_a_class = len(data.cases) == len(lengths)
-    has_breaks = not by_label and not one_a_class
+    by_label = _is_parted_by_labels(data, found)
     in_folders = any(len(each.file.place.parts) > 1 for each in found.each)
-    is_cut = has_breaks and 2 * len(short) >= len(lengths)
+    is_cut = not by_label and 2 * sum(len(each) > 1 for each in short.values()) >= len(lengths)
     is_series = data.rate or reading.classes or any(each.timed for each in found.each)
     if not (is_series or is_cut or (in_folders and not by_label)):
         raise DataError(
@@ -82,6 +73,18 @@ def _series(data: Dataset, found: Recordings, reading: Reading) -> Dataset:
         for owner, case in zip(owners, data.cases, strict=True)
     ]
     return _chopped(data, lasting, usual) if any(lasting) else data
+
+
+def _is_parted_by_labels(data: Dataset, found: Recordings) -> bool:
+    """Whether the label often changes from one sample to the next, with no break."""
+    breaks = {(str(each.file), start) for each in found.each for start in each.breaks}
+    unbroken = [
+        data.source(after)[:2] not in breaks
+        for cases in data.recordings()
+        for before, after in pairwise(cases)
+        if data.labels and data.labels[before] != data.labels[after]
+    ]
+    return 0 < len(unbroken) <= 4 * sum(unbroken)
 
 
 def _without_stray_labels(data: Dataset) -> Dataset:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Case = NDArray[np.float32]
+NOT_UTF8 = "not UTF-8 text; save it as UTF-8"
 
 
 class DataError(ValueError):
@@ -144,7 +145,7 @@ def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
-        raise DataError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+        raise DataError(f"{path}: {NOT_UTF8}") from error
 
 
 def label_key(label: str) -> tuple[float, str]:

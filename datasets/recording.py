@@ -36,3 +36,8 @@ class Recordings:
     channels: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+
+def changes(names: NDArray[np.generic] | None) -> list[int]:
+    """The places that differ from the one before."""
+    return [] if names is None else (np.flatnonzero(names[1:] != names[:-1]) + 1).tolist()

@@ -3,6 +3,7 @@
 import hashlib
 import random
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -42,13 +43,7 @@ def split(
     held = _whole_recordings(recordings, owners, sizes, share, seed)
     for index in held:
         cuts[index] = (0, 0)
-    covered = set(owners[held])
-    runs: dict[tuple[int, int], list[int]] = defaultdict(list)
-    for number, cases in enumerate(recordings):
-        for index in cases:
-            if owners[index] not in covered:
-                runs[number, owners[index]].append(index)
-    for run in runs.values():
+    for run in _runs(recordings, owners, set(owners[held]), data.continuous):
         if data.continuous and sizes[run].max() > share * sizes[run].sum():
             for index in run:
                 stop = round((1 - share) * sizes[index])
@@ -95,6 +90,19 @@ def _originals(data: Dataset) -> list[int]:
     first: dict[bytes, int] = {}
     digests = (hashlib.sha256(np.ascontiguousarray(case).data).digest() for case in data.cases)
     return [first.setdefault(digest, index) for index, digest in enumerate(digests)]
+
+
+def _runs(
+    recordings: list[list[int]], owners: NDArray[np.int64], done: set[int], continuous: bool
+) -> Iterator[list[int]]:
+    """The cases of each class that is not `done`, in each recording that has enough to split."""
+    runs: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for number, cases in enumerate(recordings):
+        for index in cases:
+            runs[owners[index]][number].append(index)
+    for owner in runs.keys() - done:
+        own = list(runs[owner].values())
+        yield from own if continuous or max(map(len, own)) > 1 else [[run[0] for run in own]]
 
 
 def _whole_recordings(
