@@ -4,10 +4,10 @@ import io
 import zipfile
 from pathlib import Path
 
-from spikec.compiler.files import write_atomically
 from spikec.compiler.rendering import GENERATED_MARK
 from spikec.targets.errors import ProjectError
 from spikec.targets.project_files import Sources, board_support
+from spikec.targets.transaction import exclusive, replace_paths
 
 
 def c_files(sources: Sources) -> dict[str, bytes]:
@@ -47,8 +47,8 @@ def write_export(folder: Path, files: dict[str, bytes]) -> None:
         )
         if not is_ours:
             raise ProjectError(f"{path}: spikec did not write this and will not replace it")
-    for name, contents in files.items():
-        write_atomically(folder / name, contents)
+    with exclusive(folder):
+        replace_paths(folder, files, files)
 
 
 def stale_files(folder: Path, files: dict[str, bytes]) -> list[str]:

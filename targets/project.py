@@ -9,13 +9,13 @@ from typing import Any
 
 from spikec.compiler import model_file
 from spikec.compiler.c_text import checked_name
-from spikec.compiler.files import write_atomically
 from spikec.compiler.learning import Learning
 from spikec.compiler.model import Model
 from spikec.targets.board_table import Board, described_board
 from spikec.targets.errors import ProjectError
 from spikec.targets.footprint import Footprint
 from spikec.targets.project_files import BOARD_LIBRARY, MODEL_COPY, TEST_FIRMWARE
+from spikec.targets.transaction import exclusive, replace_paths, settle
 
 FORMAT_VERSION = 1
 MANIFEST = "spikec.json"
@@ -77,6 +77,7 @@ class Project:
 
     @classmethod
     def open(cls, folder: Path) -> "Project":
+        settle(folder)
         path = folder / MANIFEST
         if not path.is_file():
             raise ProjectError(f"{folder}: not a compiled project; `spikec compile` makes one")
@@ -115,6 +116,9 @@ class Project:
         }
 
     def record_build(self, elf: bytes, sources: Mapping[str, bytes], size: Footprint) -> None:
-        write_atomically(self.folder / TEST_ELF, elf, executable=True)
-        manifest = self.manifest.built(sources, size)
-        write_atomically(self.folder / MANIFEST, manifest.serialised())
+        with exclusive(self.folder):
+            now = Project.open(self.folder)
+            if now.generated_sources() != sources:
+                raise ProjectError(f"{self.folder}: it changed while it was built; try again")
+            files = {TEST_ELF: elf, MANIFEST: now.manifest.built(sources, size).serialised()}
+            replace_paths(self.folder, files, files)
