@@ -2,15 +2,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 APT = $$([ $$(id -u) = 0 ] || echo sudo) env DEBIAN_FRONTEND=noninteractive apt-get
-C_SOURCES = $(shell find runtime_c targets tests -name '*.[ch]' -o -name '*.cpp')
+C_SOURCES = $(shell find runtime_c targets tests bench -name '*.[ch]' -o -name '*.cpp')
 
-.PHONY: demo test lint format setup test-tools
+.PHONY: demo test soak lint format setup test-tools
 
 demo: setup
 	$(BIN)/spikec demo
 
 test: setup test-tools
 	$(BIN)/pytest --numprocesses=auto --dist=worksteal $(PYTEST_ARGS)
+
+soak: setup
+	$(BIN)/python bench/soak.py $(SOAK_ARGS)
 
 # mypy and import-linter cannot see through an editable install, so they get a built tree.
 lint: .venv/installed

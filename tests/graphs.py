@@ -105,10 +105,16 @@ def random_front(random):
 
 
 def random_graph(seed):
+    return (branching_graph if seed >= BRANCHING else chain_graph)(seed)
+
+
+def branching_graph(seed):
+    parts = Branching(seed)
+    return finished(*parts.nodes, *parts.delays, parts.readout)
+
+
+def chain_graph(seed):
     """Every seventh graph has over 256 inputs, for wide indices and 32-bit sums."""
-    if seed >= BRANCHING:
-        parts = Branching(seed)
-        return finished(*parts.nodes, *parts.delays, parts.readout)
     random = np.random.default_rng(seed)
     if seed % 7 == 0 or random.random() < 0.4:
         size = 270 if seed % 7 == 0 else int(random.choice(SIZES))
@@ -309,3 +315,7 @@ def as_model(graph, classes=None):
     channels = tuple(f"channel {number}" for number in range(graph.input.size))
     classes = classes or tuple(map(str, range(graph.readout.size)))
     return Model(floats, graph, channels, classes)
+
+
+# Each makes a graph from any seed. The soak test and the fuzzers draw on them all.
+FAMILIES = (chain_graph, branching_graph)
