@@ -109,13 +109,14 @@ def _unit(name: str, ticks: Numbers, step: float, bare_unit: float | None) -> fl
             return unit
     if name.casefold() == "timestamp" and bare_unit:
         return bare_unit
-    return 1 if step <= 0.25 else None  # as milliseconds, such steps would be 4 kHz or more
+    # As milliseconds, such steps would be 4 kHz or more. Spreadsheets count days, from 1900.
+    return 1 if step <= 0.25 and not 30_000 < first < 60_000 else None
 
 
 def _seconds(words: Names) -> Numbers:
     if re.match(r"\d{4}-\d\d-\d\d[ T]", str(words[len(words) // 2])):
         moments = pd.to_datetime(pd.Index(words), format="ISO8601", errors="coerce", utc=True)
-        if moments.notna().mean() >= 0.9:
+        if np.mean(moments.notna()) >= 0.9:
             return np.asarray((moments - moments.min()) / pd.Timedelta(seconds=1), np.float64)
     # Other dates can be read in two ways, so only the time of day counts.
     codes, distinct = pd.factorize(words, use_na_sentinel=False)

@@ -1,5 +1,6 @@
 """Tables or Edge Impulse files, alone or in a folder or archive, as one data set."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -16,6 +17,7 @@ from spikec.datasets.rows import read_tables
 
 TABLES = (".csv", ".tsv", ".txt", ".dat", ".log")
 _RATE_TOLERANCE = 1.1
+_UNDECODED = re.compile(r"[\ud800-\udfff\ufffd]")
 _EXPORTED_TIME_UNIT = 1e-3  # Edge Impulse's `timestamp`
 
 
@@ -36,7 +38,10 @@ def read_collection(origin: Path, files: Sequence[File], reading: Reading) -> Da
     notes += [*found.notes, *about_rate]
     names, left_out = tuple(found.channels), tuple(found.left_out)
     base = Dataset(str(origin), [], None, names, left_out, rate, notes=tuple(notes))
-    return cut(found, base, reading)
+    data = cut(found, base, reading)
+    for name in filter(_UNDECODED.search, [*names, *set(data.labels or ())]):
+        raise DataError(f"{origin}: the name {name!r} is not UTF-8 text; rename it")
+    return data
 
 
 def _data_files(origin: Path, files: Sequence[File]) -> list[File]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,6 +27,8 @@ def label_column(table: Table, reading: Reading) -> int | None:
         return table.find(reading.label)
     if reading.label is not None and reading.classes is None:
         return table.require(reading.label)
+    if table.named and _are_stale_places(table, reading.columns) and reading.classes is not None:
+        return table.find("label")
     place = table.find(reading.label or "label")
     return table.find("label") if place is None else place
 
@@ -39,6 +42,10 @@ def group_column(table: Table, reading: Reading) -> int | None:
 def channels_of(tables: Sequence[Table], reading: Reading) -> tuple[list[str], list[str]]:
     """The channels, and the columns that are left out unasked, each with its reason."""
     first = tables[0]
+    if reading.classes is not None and _are_stale_places(first, reading.columns):
+        names, left_out = channels_of(tables, replace(reading, columns=None))
+        if len(names) == len(reading.columns or ()):
+            return names, left_out
     if reading.columns or first.suggested:
         wanted = reading.columns or first.suggested or ()
         return [first.names[first.require(name)] for name in wanted], []
@@ -65,6 +72,14 @@ def channels_of(tables: Sequence[Table], reading: Reading) -> tuple[list[str], l
     if not names:
         raise DataError(f"{first.file}: no column holds measurements; name them with --columns")
     return reading.ordered(names), left_out
+
+
+def _are_stale_places(table: Table, columns: Sequence[str] | None) -> bool:
+    """A model from files without a header has places for names, which fit only such files."""
+    if not columns or not all(name.isdecimal() for name in columns):
+        return False
+    is_like = set(columns) <= set(table.names)
+    return not is_like and list(columns) == sorted(columns, key=float)
 
 
 def _why_no_channel(holders: list[tuple[Table, int]]) -> str | None:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import median_high
 
 from spikec.datasets.dataset import Case, DataError, Dataset, Layout, Reading, Source, label_key
-from spikec.datasets.recording import Recording, Recordings, changes
+from spikec.datasets.recording import Recording, Recordings, changes, usual_length
 
 # A stretch of this length is taken for a lasting activity, not for one occurrence.
 _LONG_SECONDS, _LONG_SAMPLES, _LONG_WITHOUT_RATE = 4.5, 200, 1000
@@ -20,6 +20,12 @@ def cut(found: Recordings, base: Dataset, reading: Reading) -> Dataset:
     labels: list[str] = []
     for each in found.each:
         starts, name = _starts(each, reading.layout), str(each.file)
+        if reading.layout is Layout.CASES and 2 * len(changes(each.labels)) > len(each.values) > 2:
+            _require_series(base, found, reading)
+            raise DataError(
+                f"{name}: the label changes at most rows, so this is no recording; "
+                "for a case a row, pass --kind rank"
+            )
         cases += [each.values[start:stop] for start, stop in pairwise([*starts, len(each.values)])]
         groups = [None] * len(starts) if each.groups is None else each.groups[starts].tolist()
         sources += map(Source, [name] * len(starts), starts, groups)
@@ -38,41 +44,40 @@ def _starts(recording: Recording, layout: Layout) -> list[int]:
 def _series(data: Dataset, found: Recordings, reading: Reading) -> Dataset:
     """Most classes decide whether the data is continuous; the others are made to fit."""
     data = _without_stray_labels(data)
-    long = max(_LONG_SECONDS * data.rate, _LONG_SAMPLES) if data.rate else _LONG_WITHOUT_RATE
     lengths = defaultdict(list)
     owners = data.class_indices(data.classes()) if data.labels else [0] * len(data.cases)
     for owner, case in zip(owners, data.cases, strict=True):
         lengths[owner].append(len(case))
+    long = max(_LONG_SECONDS * data.rate, _LONG_SAMPLES) if data.rate else _LONG_WITHOUT_RATE
+    has_breaks = 2 * sum(len(each.breaks) for each in found.each) >= len(data.cases)
     short = {
         owner: each
         for owner, each in lengths.items()
         if 2 * sum(length for length in each if length >= long) < sum(each)
+        or (has_breaks and usual_length(each))
     }
     by_label = _is_parted_by_labels(data, found)
-    in_folders = any(len(each.file.place.parts) > 1 for each in found.each)
-    is_cut = not by_label and 2 * sum(len(each) > 1 for each in short.values()) >= len(lengths)
-    is_series = data.rate or reading.classes or any(each.timed for each in found.each)
-    if not (is_series or is_cut or (in_folders and not by_label)):
-        raise DataError(
-            f"{found.each[0].file}: this could be one long recording or a case a row. For a "
-            "recording, pass its --rate, or put an empty line between cases; for a case a row, "
-            "pass --kind rank"
-        )
-    if by_label and 2 * len(data.cases) > sum(map(len, data.cases)):
-        raise DataError(
-            f"{data.origin}: the label changes at most rows, so these are no recordings; "
-            "for a case a row, pass --kind rank"
-        )
-    if not is_cut:
-        return replace(
-            data, continuous=by_label or not short or not (reading.classes or in_folders)
-        )
+    if by_label or 2 * sum(len(each) > 1 for each in short.values()) < len(lengths):
+        a_file_a_case = not by_label and any(len(e.file.place.parts) > 1 for e in found.each)
+        if not a_file_a_case:
+            _require_series(data, found, reading)
+        is_cut = not by_label and len(short) == len(lengths) and (a_file_a_case or reading.classes)
+        return replace(data, continuous=not is_cut)
     usual = median_high(length for each in short.values() for length in each)
     lasting = [
         len(case) >= 3 * usual and (owner not in short or len(lengths[owner]) == 1)
         for owner, case in zip(owners, data.cases, strict=True)
     ]
     return _chopped(data, lasting, usual) if any(lasting) else data
+
+
+def _require_series(data: Dataset, found: Recordings, reading: Reading) -> None:
+    if not (data.rate or reading.classes or any(each.timed for each in found.each)):
+        raise DataError(
+            f"{found.each[0].file}: this could be one long recording or a case a row. For a "
+            "recording, pass its --rate, or put an empty line between cases; for a case a row, "
+            "pass --kind rank"
+        )
 
 
 def _is_parted_by_labels(data: Dataset, found: Recordings) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -150,7 +151,7 @@ def read_text(path: Path) -> str:
 
 def label_key(label: str) -> tuple[float, str]:
     """What makes two labels the same: `Walk` is `walk`, and `1.0` is `1`."""
-    text = label.strip().casefold()
+    text = " ".join(unicodedata.normalize("NFC", label).casefold().split())
     try:
         number = float(text)
     except ValueError:

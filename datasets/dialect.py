@@ -101,7 +101,9 @@ def _delimited(file: File, lines: Lines, known: set[str]) -> Dialect:
     if first is None and any(NOISE[0] in line for line in proper):
         raise DataError(f"{file}: {NOT_UTF8}")
     if first is None:
-        raise NoNumbersError(f"{file}: there are no rows of numbers")
+        raise NoNumbersError(
+            f"{file}: there are no rows of numbers without units or thousands separators"
+        )
     rows = [row for number, row in cells.items() if number >= first]
     ends_empty = 2 * sum(not row[-1] for row in rows if row) > len(rows)
     headers = _headers(cells, first, width)
@@ -192,7 +194,7 @@ def _names(header: list[str] | None, width: int, ends_empty: bool) -> list[str]:
     if header is None:
         return places
     if len(header) < width:
-        header = [*header, ""] if ends_empty else ["", *header]
+        header = [*header, ""] if ends_empty and header[-1] else ["", *header]
     pairs = zip(header, ["row", *places[1:]], strict=False)
     return [name.removeprefix("#").strip() or name or place for name, place in pairs]
 
@@ -200,7 +202,9 @@ def _names(header: list[str] | None, width: int, ends_empty: bool) -> list[str]:
 def _decimal_mark(file: File, separator: str, rows: list[list[str]]) -> str:
     with_comma = [cell for row in rows for cell in row if "," in cell and NUMBER.fullmatch(cell)]
     if not with_comma:
-        return "."
+        # Whole numbers between semicolons may yet turn out to have decimal commas.
+        points = ("." in cell and NUMBER.fullmatch(cell) for row in rows for cell in row)
+        return "," if separator == ";" and not any(points) else "."
     if separator != ";" and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in with_comma):
         raise DataError(
             f"{file}: the comma in {with_comma[0]} could mark decimals or thousands; "

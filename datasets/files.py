@@ -1,7 +1,6 @@
 """The files of a data set, in folders and zip archives. Nothing is extracted to disk."""
 
 import io
-import lzma
 import os
 import zipfile
 import zlib
@@ -17,7 +16,7 @@ from spikec.datasets.dataset import DataError
 MAX_FILES = 200_000
 MAX_UNPACKED_BYTES = 4 << 30
 MAX_PACKING = 200  # text of real measurements packs 3 to 20 times
-ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
+ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 _ABOUT = ("readme", "license", "licence", "metadata.", "annotation.", "requirements.")
 
 
@@ -89,12 +88,21 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def _members(path: Path, folder: PurePosixPath, archives: ExitStack) -> Iterator[File]:
+def open_archive(path: Path) -> zipfile.ZipFile:
     try:
-        archive = archives.enter_context(zipfile.ZipFile(path))
+        archive = zipfile.ZipFile(path)
     except (*ZIP_DAMAGE, ValueError) as error:
         raise DataError(f"{path}: truncated, damaged or not a zip archive ({error})") from error
-    # zipfile never gives more of a member than its stated size.
+    # Only with these does zipfile never unpack more of a member than its stated size.
+    methods = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+    if any(member.compress_type not in methods for member in archive.infolist()):
+        archive.close()
+        raise DataError(f"{path}: its compression is not the usual Deflate; pack it again")
+    return archive
+
+
+def _members(path: Path, folder: PurePosixPath, archives: ExitStack) -> Iterator[File]:
+    archive = archives.enter_context(open_archive(path))
     size = sum(member.file_size for member in archive.infolist())
     if size > min(MAX_UNPACKED_BYTES, max(MAX_PACKING * path.stat().st_size, 16 << 20)):
         raise DataError(

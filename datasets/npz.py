@@ -1,7 +1,6 @@
 """NumPy archives: `x` is cases x samples x channels, `y` a label a case."""
 
 import zipfile
-import zlib
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -10,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spikec.datasets.dataset import DataError, Dataset, Layout, checked_case, without_padding
+from spikec.datasets.files import MAX_UNPACKED_BYTES, ZIP_DAMAGE, open_archive
 
-MAX_UNPACKED_BYTES = 4 << 30
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, TokenError, RuntimeError, MemoryError)
+_DAMAGE = (*ZIP_DAMAGE, TokenError, MemoryError)
 
 
 def read_npz(path: Path, layout: Layout) -> Dataset:
@@ -42,7 +41,7 @@ def read_npz(path: Path, layout: Layout) -> Dataset:
 
 def _arrays(path: Path) -> tuple[NDArray[Any], NDArray[Any] | None]:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with open_archive(path) as archive:
             members = {Path(member.filename).stem.lower(): member for member in archive.infolist()}
             if "x" not in members:
                 held = ", ".join(members) or "nothing"

@@ -77,6 +77,9 @@ class _Parser:
             place for place, name in enumerate(dialect.names) if name.casefold() in wanted
         ]
         self.quoted = re.compile(rf'(?<![^{self.separator}]) *+"(?:[^"]|"")*+"')
+        self.plainly_quoted = re.compile(
+            rf'(?:[^"]*+(?<![^{self.separator}])"[^"{self.separator}]*+")++[^"]*+'
+        )
         self.count = 0
         self.parts: list[list[Column]] = [[] for _ in dialect.names]
         self.lines: list[Places] = []
@@ -97,9 +100,10 @@ class _Parser:
         rows = self._delimited(lines)
         headings, commas = self.dialect.headings, self.width - 1
         separator, has_digit = self.separator, _DIGIT.search
+        has_plain_quotes = self.plainly_quoted.fullmatch
         is_row = [
             row.count(separator) == commas
-            and '"' not in row
+            and ('"' not in row or has_plain_quotes(row) is not None)
             and "\0" not in row
             and has_digit(row) is not None
             and row[0] != "#"
@@ -197,15 +201,12 @@ class _Parser:
             low_memory=False,
         )
         commas = self.dialect.decimal == ","
-        for parts, (_, column) in zip(self.parts, frame.items(), strict=True):
+        for place, (_, column) in enumerate(frame.items()):
             if column.dtype.kind in "iuf":
-                parts.append(Column(column.to_numpy(np.float64)))
+                self.parts[place].append(Column(column.to_numpy(np.float64)))
                 continue
-            cells = column.astype(str).to_numpy(object, copy=True)
-            cells[column.isna().to_numpy()] = ""
-            if not commas and self.separator == ";":  # the first lines had only whole numbers
-                cells = np.array([cell.replace(",", ".") for cell in cells], object)
-            parts.append(Column.of_cells(cells, commas))
+            cells = np.array(list(map(str, column.to_numpy(object, na_value=""))), object)
+            self.parts[place].append(Column.of_cells(cells, commas, place in self.as_text))
 
     def _cut_ends(self) -> tuple[bool, bool]:
         """A log can start or stop within a number, which then lacks digits that all others have."""

@@ -9,7 +9,7 @@ from spikec.datasets.files import File
 
 BY_PLACE = ("file", "folder")
 _PARTS = {"train": "training", "training": "training", "test": "testing", "testing": "testing"}
-_TAKE_NUMBER = re.compile(r"(?<=[^\W\d_])[-_ ]*\(?\d[-_\d :T]*\)?$")
+_TAKE_NUMBER = re.compile(r"(?<=[^\W\d_])[-_ ]*+\(?\d[-_\d :]*+\)?$")
 _PHONE_SENSORS = re.compile(
     r"(total|linear )?accel\w+|gyroscope\w*|gravity|magnetometer\w*|orientation|barometer", re.I
 )
@@ -20,15 +20,12 @@ def part_of(file: File) -> str | None:
     return next((_PARTS[name.lower()] for name in names if name.lower() in _PARTS), None)
 
 
-def _folders(files: Sequence[File]) -> list[list[str]]:
-    return [
-        [name for name in file.place.parent.parts if name.lower() not in _PARTS] for file in files
-    ]
-
-
 def _own_folders(files: Sequence[File]) -> list[list[str]]:
-    """Each file's folders, below those that all share."""
-    folders = _folders(files)
+    """Each file's folders, but for the part's and those that all share. A class may be `train`."""
+    parts = _PARTS if all(map(part_of, files)) else {}
+    folders = [
+        [name for name in file.place.parts[:-1] if name.lower() not in parts] for file in files
+    ]
     while all(folders) and len({each[0] for each in folders}) == 1:
         folders = [each[1:] for each in folders]
     return folders

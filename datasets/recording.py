@@ -1,5 +1,6 @@
 """What the readers of tables and of Edge Impulse files make of each file."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -41,3 +42,9 @@ class Recordings:
 def changes(names: NDArray[np.generic] | None) -> list[int]:
     """The places that differ from the one before."""
     return [] if names is None else (np.flatnonzero(names[1:] != names[:-1]) + 1).tolist()
+
+
+def usual_length(lengths: list[int]) -> int | None:
+    """The length that most cases have, as when a sketch records a fixed number of samples."""
+    [(length, count)] = Counter(lengths).most_common(1)
+    return length if count >= max(3, 0.6 * len(lengths)) else None

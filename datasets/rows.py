@@ -13,7 +13,7 @@ from spikec.datasets.dataset import NOT_UTF8, Case, DataError, Layout, Reading
 from spikec.datasets.dialect import NOISE, NoNumbersError
 from spikec.datasets.files import File
 from spikec.datasets.parsing import read_table
-from spikec.datasets.recording import Names, Recording, Recordings, changes
+from spikec.datasets.recording import Names, Recording, Recordings, changes, usual_length
 from spikec.datasets.table import Places, Table, listed
 
 MOST_DROPPED = 0.05
@@ -39,10 +39,10 @@ def _tables(files: Sequence[File], reading: Reading, notes: list[str]) -> list[T
     for file in files:
         try:
             tables.append(read_table(file, text_columns))
-        except NoNumbersError as error:
+        except NoNumbersError:
             if file.suffix == usual:
                 raise
-            notes.append(f"{error}, so it is left out")
+            notes.append(f"{file}: it holds no numbers, and is left out")
     return tables
 
 
@@ -93,6 +93,8 @@ def _recording(
                 breaks, _time(recording, clock, kept, breaks, lines, reading, found)
             )
         recording.breaks = breaks.tolist()
+    if reading.layout is Layout.CASES:
+        _note_short_cases(recording, lines, found.notes)
     return recording
 
 
@@ -105,14 +107,14 @@ def _kept(
     notes: list[str],
 ) -> Mask:
     """The rows without a fault. A log's first and last line are often cut, so they do not count."""
-    faulty = {"value": ~np.isfinite(values).all(axis=1)}
+    faulty: dict[str, Mask] = {"value": np.asarray(~np.isfinite(values).all(axis=1))}
     for what, names in named.items():
         if names is not None:
             unusable = {name for name in set(names) if not name or NOISE[0] in name}
             faulty[what] = np.fromiter(map(unusable.__contains__, names), bool, len(names))
     if clock:
         faulty["time"] = garbled_times(clock, table.breaks)
-    wrong: Mask = np.any(list(faulty.values()), axis=0)
+    wrong = np.asarray(np.any(list(faulty.values()), axis=0))
     dropped = np.union1d(table.lines[wrong], np.array(table.garbled, np.int64))
     if not len(dropped):
         return ~wrong
@@ -182,6 +184,17 @@ def _time(
             f"{listed(lines[skips])}"
         )
     return timed.gaps
+
+
+def _note_short_cases(recording: Recording, lines: Places, notes: list[str]) -> None:
+    starts = np.array([0, *recording.breaks])
+    lengths = np.diff(starts, append=len(lines))
+    usual = usual_length(lengths.tolist())
+    if usual and len(short := starts[lengths < 0.9 * usual]):
+        notes.append(
+            f"{recording.file}: the case at {listed(lines[short])} is shorter than the {usual} "
+            "samples of the others; it is kept"
+        )
 
 
 def _note_failed_readings(recording: Recording, lines: Places, notes: list[str]) -> None:

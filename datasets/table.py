@@ -18,20 +18,19 @@ Places = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Column:
-    """`numbers` is NaN where a cell is no number. `words` then has its text, or "" or None."""
+    """`numbers` is NaN where a cell is no number. `words` has that text, and None elsewhere."""
 
     numbers: Numbers
     words: Names | None = None
 
     @staticmethod
-    def of_cells(cells: Names, decimal_commas: bool = False) -> "Column":
-        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-        words = np.array(
-            [word.strip() if isinstance(word, str) else "" for word in distinct], object
-        )
-        written = [_with_point(word) for word in words] if decimal_commas else words
-        numbers = pd.to_numeric(np.asarray(written, object), errors="coerce")
-        return Column(np.asarray(numbers, np.float64)[codes], words[codes])
+    def of_cells(cells: Names, decimal_commas: bool = False, verbatim: bool = False) -> "Column":
+        """`verbatim` keeps the text of numbers too."""
+        written = np.array(list(map(_with_point, cells)), object) if decimal_commas else cells
+        numbers = np.asarray(pd.to_numeric(written, errors="coerce"), np.float64)
+        words, is_word = np.full(len(cells), None), np.isnan(numbers) | verbatim
+        words[is_word] = list(map(str.strip, cells[is_word]))
+        return Column(numbers, words)
 
     @staticmethod
     def joined(parts: Sequence["Column"]) -> "Column":
@@ -111,7 +110,8 @@ class Table:
         place = self.find(name)
         if place is None:
             shown = ", ".join(self.names[:12])
-            raise DataError(f"{self.file}: there is no column {name!r}; it has {shown}")
+            has = shown if self.named else f"{len(self.names)} columns and no header"
+            raise DataError(f"{self.file}: there is no column {name!r}; it has {has}")
         return place
 
 

@@ -82,6 +82,7 @@ def test_ways_to_log_three_gestures(lines, tmp_path):
         ),
         ([f"23:59:{row / 50:06.3f} -> {line}" for row, line in enumerate(ROWS)], 50),
         (timed("timestamp", range(0, 12_000, 20)), None),
+        (timed("time", 46_000 + np.arange(600) / 1440), None),
     ],
 )
 def test_a_rate_comes_only_from_a_clock_whose_unit_is_plain(lines, rate, tmp_path):
@@ -161,6 +162,24 @@ def test_what_a_file_cannot_tell_is_asked_for(tmp_path):
     assert [source.group for source in data.sources] == ["ann", "ann", "bob", "bob"]
 
 
+def test_long_cases_of_one_length_stay_cases_and_a_short_one_is_pointed_out(tmp_path):
+    lines = [HEADER, *[*ROWS, ""] * 3, *ROWS[:7]]
+    data = load(write(tmp_path, "a.csv", lines), Reading(rate=50))
+    assert (lengths(data), data.continuous) == ([600, 600, 600, 7], False)
+    assert "the case at line 1805 is shorter than the 600" in data.notes[0]
+
+
+@pytest.mark.parametrize(
+    "lines", [ROWS, timed("ms", range(0, 12_000, 20)), timed("n", range(600))[1:]]
+)
+def test_a_recording_without_labels_reads_for_a_model_that_knows_only_places(lines, tmp_path):
+    reading = Reading(label="5", columns=["2", "3", "4"], classes=["walk"])
+    assert load(write(tmp_path, "a.csv", lines), reading).labels is None
+    data = load(write(tmp_path, "Walk.csv", lines), reading)
+    assert data.labels == ["Walk"]
+    assert_samples(data, SIGNAL)
+
+
 def test_rest_among_gestures_is_cut_like_them(tmp_path):
     write(tmp_path, "punch.csv", GESTURES)
     write(tmp_path, "rest.csv", ROWS)
@@ -178,6 +197,7 @@ def test_rest_among_gestures_is_cut_like_them(tmp_path):
         ("up.a7 up.b3 wave.1", {}, "up up wave"),
         ("all/up/1 all/up/2 all/wave/1", {}, "up up wave"),
         ("up/mon/Accelerometer up/tue/Accelerometer wave/mon/Accelerometer", {}, "up up wave"),
+        ("bus/1 bus/2 train/1", {}, "bus bus train"),
         ("ann/up ann/wave bob/up", {"label": "file"}, "up wave up"),
         ("ann/up ann/wave bob/up", {"group": "folder"}, "up wave up"),
         ("test/up/1 train/up/1 train/wave/1", {}, "up wave"),

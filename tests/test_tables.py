@@ -35,6 +35,7 @@ def values(data):
         "sep=;\n" + CLEAN.replace(",", ";").replace("label", "LABEL"),
         'label,B,A\n"x","20","1.5"\n"y","30","2.5"\n"x","40","3.25"',
         "time,a,b,label\n5,1.5,20,x\n9,2.5,30,y\n12,3.25,40,x\n",
+        "a,b,label,\n1,1.5,20,x,\n2,2.5,30,y,\n3,3.25,40,x,\n",
         'date,a,b,label\n"1",2 May,1.5,20,x\n"2",3 May,2.5,30,y\n"3",4 May,3.25,40,x\n',
     ],
 )

@@ -37,7 +37,7 @@ def in_windows(model: Model, data: Dataset) -> Dataset:
     return windows(data, length, length // 2 or 1)
 
 
-def read_for(model: Model, path: Data) -> Dataset:
+def read_for(model: Model, path: Data, part: str = "testing") -> Dataset:
     return in_windows(model, read_whole(model, path))
 
 
@@ -45,9 +45,7 @@ def read_whole(model: Model, path: Data) -> Dataset:
     """Reads as `train` did: a table's columns by the names that they had then."""
     unnamed = model.channels[0] == "channel 0" or isinstance(model.integers.input, OrderInput)
     layout, columns = LAYOUTS[kind_of(model.integers)], None if unnamed else model.channels
-    reading = Reading(
-        layout, model.label, columns, model.rate, classes=model.classes, part="testing"
-    )
+    reading = Reading(layout, model.label, columns, model.rate, classes=model.classes, part=part)
     data = path if isinstance(path, Dataset) else load_aloud(path, reading)
     if data.channels != len(model.channels):
         raise DataError(
