@@ -38,10 +38,10 @@ def in_windows(model: Model, data: Dataset) -> Dataset:
 
 
 def read_for(model: Model, path: Data, part: str = "testing") -> Dataset:
-    return in_windows(model, read_whole(model, path))
+    return in_windows(model, read_whole(model, path, part))
 
 
-def read_whole(model: Model, path: Data) -> Dataset:
+def read_whole(model: Model, path: Data, part: str = "testing") -> Dataset:
     """Reads as `train` did: a table's columns by the names that they had then."""
     unnamed = model.channels[0] == "channel 0" or isinstance(model.integers.input, OrderInput)
     layout, columns = LAYOUTS[kind_of(model.integers)], None if unnamed else model.channels
