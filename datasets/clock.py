@@ -165,8 +165,11 @@ def timing(clock: Clock, ticks: Numbers, breaks: Places, stated: float | None) -
     elif _comes_in_bursts(steps, is_gap, clock.unit, stated):
         is_gap = steps < -usual / 2
     counted = steps[is_steady if steady else ~is_gap & ~np.isnan(steps)]
-    # A coarse clock gives a rate only once it has moved often.
-    known = clock.unit and counted.sum() > 0 and (steady or np.sum(counted > 0) >= 20)
+    if not steady:
+        # A coarse clock gives a rate once it has moved often, from its first move to its last.
+        moves = np.flatnonzero(counted > 0)
+        counted = counted[moves[0] + 1 : moves[-1] + 1] if len(moves) >= 20 else counted[:0]
+    known = clock.unit and counted.sum() > 0
     rate = 1 / float(counted.mean() * (clock.unit or 1)) if known else None
     return Timing(rate, np.flatnonzero(is_gap) + 1, np.flatnonzero(is_skip) + 1)
 

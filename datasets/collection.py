@@ -12,7 +12,7 @@ from spikec.datasets.cutting import cut
 from spikec.datasets.dataset import DataError, Dataset, Reading, label_key
 from spikec.datasets.edge_impulse import INDEX, Entry, read_index, read_samples
 from spikec.datasets.files import File, on_disk
-from spikec.datasets.recording import Recording
+from spikec.datasets.recording import Recording, Recordings
 from spikec.datasets.rows import read_tables
 
 TABLES = (".csv", ".tsv", ".txt", ".dat", ".log")
@@ -32,6 +32,8 @@ def read_collection(origin: Path, files: Sequence[File], reading: Reading) -> Da
         found = read_tables(files, reading, _EXPORTED_TIME_UNIT if is_export else None)
     if not found.each:
         raise DataError(f"{origin}: there are no samples")
+    if reading.sort_channels and not reading.columns:
+        _sort_channels(origin, found)
     _label(origin, found.each, entries, reading)
     _group(found.each, reading)
     rate, about_rate = _rate(found.each, reading)
@@ -76,6 +78,21 @@ def _of_part(
         return files, []
     taken = [file for file, part in zip(files, parts, strict=True) if part == wanted]
     return taken, [f"{origin}: took its {wanted} part, {len(taken):,} of {len(files):,} files"]
+
+
+def _sort_channels(origin: Path, found: Recordings) -> None:
+    """By name in any letter case, s2 before s10."""
+    keys = [re.sub(r"\d+", lambda n: n[0].zfill(20), name.casefold()) for name in found.channels]
+    order = sorted(range(len(keys)), key=keys.__getitem__)
+    if order != sorted(order):
+        found.channels = [found.channels[place] for place in order]
+        for each in found.each:
+            each.values = each.values.take(order, axis=1)
+        found.notes.insert(
+            0,
+            f"{origin}: the model takes its channels in the order of their names, not that of the "
+            "files; --columns sets another order",
+        )
 
 
 def _label(

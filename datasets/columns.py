@@ -71,7 +71,7 @@ def channels_of(tables: Sequence[Table], reading: Reading) -> tuple[list[str], l
             left_out.append(f"{name} ({why})")
     if not names:
         raise DataError(f"{first.file}: no column holds measurements; name them with --columns")
-    return reading.ordered(names), left_out
+    return names, left_out
 
 
 def _are_stale_places(table: Table, columns: Sequence[str] | None) -> bool:

@@ -1,7 +1,6 @@
 """The one in-memory form of a data set."""
 
 import math
-import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -34,6 +33,7 @@ class Reading:
 
     `classes` are those of the model that the data is read for, and None in training. With them,
     the label column may be absent. `part` is what to take of data with training and testing parts.
+    With `sort_channels`, the order of a file's columns changes nothing.
     """
 
     layout: Layout = Layout.CASES
@@ -44,14 +44,6 @@ class Reading:
     classes: Sequence[str] | None = None
     part: str = "training"
     sort_channels: bool = False
-
-    def ordered(self, names: Sequence[str]) -> list[str]:
-        """Sorted by name, s2 before s10, the order of a file's columns changes no model."""
-
-        def key(name: str) -> str:
-            return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
-
-        return sorted(names, key=key) if self.sort_channels and not self.columns else list(names)
 
 
 class Source(NamedTuple):

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import pairwise
 
 from spikec.datasets.dataset import NOT_UTF8, DataError
 from spikec.datasets.files import File
@@ -15,8 +16,17 @@ NOISE = (
     "\ufffd\u2e2e\0"  # a board's first bytes after a reset; the second is the Arduino IDE's sign
 )
 _SEPARATORS = ("\t", ";", ",", "|", " ")
-_PAIR = re.compile(r"([^\W\d][\w ()./%°-]{0,40}+)[:=]\s*+([^\s,;|:=]++)[\s,;|]*+")
-_PAIR_START = re.compile(r"[\s>]*+")
+_PAIR_START, _PAIR_END = r"[\s>{]*+", r"(?:[\s,;|}]++|$)"
+_NUMBER_OR_WORD = r'"?([-+]?[\d.]++(?:[eE][-+]?\d++)?+|[^\s,;|:="}]++)"?'
+# A name, a value and a unit. After a space, a unit must not run on into the next name.
+_PAIR = re.compile(
+    rf'"?([^\W\d][\w ()./%°-]{{0,40}}+)"?[:=]\s*+{_NUMBER_OR_WORD}'
+    rf"([^\s,;|:=}}]++| [^\s,;|:=\d][^\s,;|:=]*+(?=[,;|\t]|  | ?$)|){_PAIR_END}"
+)
+_UNIT = re.compile(
+    r"\W*|[(\[].*[)\]]|[^(\[]*[/%°²^][^(\[]*|[kmunµ]?(s|g|v|a|pa|ohms?)|hpa|dps|deg|lux|ppm|raw",
+    re.IGNORECASE,
+)
 
 Lines = dict[int, str]
 
@@ -68,26 +78,30 @@ def dialect_of(file: File, lines: Lines, known_names: Collection[str]) -> Dialec
     return _plotted(lines) or _delimited(file, lines, {name.casefold() for name in known_names})
 
 
-def _pair_names(line: str) -> tuple[str, ...]:
-    names, pair = [], _PAIR_START.match(line)
+def _shape(line: str) -> tuple[tuple[str, str], ...]:
+    """The names and units of a line that holds nothing but pairs."""
+    shape, pair = [], re.match(_PAIR_START, line)
     while pair and pair.end() < len(line):
         pair = _PAIR.match(line, pair.end())
-        names.append(pair[1].strip() if pair else "")
-    return tuple(names) if pair else ()
+        shape += [(pair[1].strip(), pair[3])] if pair else []
+    return tuple(shape) if pair else ()
 
 
 def _plotted(lines: Lines) -> Dialect | None:
-    """The lines that Arduino's serial plotter takes."""
-    shapes = {number: _pair_names(line) for number, line in lines.items()}
-    [(names, count)] = Counter(shapes.values()).most_common(1)
-    if not 0 < len(names) <= 256 or 2 * count <= len(lines):
+    """The lines that Arduino's serial plotter takes, and flat JSON objects."""
+    shapes = {number: _shape(line) for number, line in lines.items()}
+    [(shape, count)] = Counter(shapes.values()).most_common(1)
+    if not 0 < len(shape) <= 256 or 2 * count <= len(lines):
         return None
-    cells = (rf"{re.escape(name)} *+[:=]\s*+([^\s,;|:=\"]++)[\s,;|]*+" for name in names)
-    pairs = re.compile(_PAIR_START.pattern + "".join(cells))
-    first = next(number for number in shapes if shapes[number] == names)
+    cells = (
+        rf'"?{re.escape(name)} *+"?[:=]\s*+{_NUMBER_OR_WORD}{re.escape(unit)}{_PAIR_END}'
+        for name, unit in shape
+    )
+    pairs, names = re.compile(_PAIR_START + "".join(cells)), [name for name, _ in shape]
+    first = next(number for number in shapes if shapes[number] == shape)
     above = [number for number in lines if number < first]
     headings = frozenset(lines[number] for number in above)
-    return Dialect(",", ".", list(names), True, first, len(names), headings, tuple(above), pairs)
+    return Dialect(",", ".", names, True, first, len(names), headings, tuple(above), pairs)
 
 
 def _delimited(file: File, lines: Lines, known: set[str]) -> Dialect:
@@ -106,7 +120,8 @@ def _delimited(file: File, lines: Lines, known: set[str]) -> Dialect:
         )
     rows = [row for number, row in cells.items() if number >= first]
     ends_empty = 2 * sum(not row[-1] for row in rows if row) > len(rows)
-    headers = _headers(cells, first, width)
+    may_lack_a_name = ends_empty or lines[first].startswith('"') or _are_numbered(rows)
+    headers = _headers(cells, first, width, width - may_lack_a_name)
     names = _names(cells[headers[0]] if headers else None, width, ends_empty)
     if any(NOISE[0] in name for name in names):
         raise DataError(f"{file}: line {headers[0]}: {NOT_UTF8}")
@@ -166,20 +181,31 @@ def _counts_columns(row: list[str], cells: dict[int, list[str]]) -> bool:
 
 
 def _could_be_header(row: list[str], width: int) -> bool:
-    """Titles have other widths, or one cell. R writes its row numbers under no heading."""
-    fits = len(row) >= width - 1 and not any(row[width:])
+    """Titles have other widths, or one cell."""
+    fits = len(row) >= width - 1 and not any(row[width:]) and any(map(str.isalnum, "".join(row)))
     is_setting = len(row) < width and any(map(NUMBER.fullmatch, row[1:2])) and not any(row[2:])
     is_noise = NOISE[0] in "".join(row) and any(map(NUMBER.fullmatch, row))
     return fits and sum(map(bool, row)) >= min(width, 2) and not (is_setting or is_noise)
 
 
-def _headers(cells: dict[int, list[str]], first: int, width: int) -> list[int]:
+def _are_numbered(rows: list[list[str]]) -> bool:
+    """R writes its row numbers under no heading."""
+    numbers = [float(row[0]) for row in rows if row and row[0].isdecimal()]
+    return 2 * sum(after == before + 1 for before, after in pairwise(numbers)) >= len(rows)
+
+
+def _headers(cells: dict[int, list[str]], first: int, width: int, narrowest: int) -> list[int]:
     """The header's line, and that of its units. A log that starts before a reset has it later."""
-    above = [line for line in cells if line < first and _could_be_header(cells[line], width)]
-    if len(above) > 1 and len(cells[above[-2]]) == len(cells[above[-1]]):
-        # What a sketch says as it starts can have the header's width, but not its short cells.
-        is_sentence = cells[above[-2]][-1].endswith((".", "!")) or not cells[above[-2]][-1]
-        return above[-1:] if is_sentence and cells[above[-1]][-1] else above[-2:]
+    above = [
+        line
+        for line, row in cells.items()
+        if line < first and len(row) >= narrowest and _could_be_header(row, width)
+    ]
+    if len(above) > 1:
+        lower = cells[above[-1]]
+        repeats = len(set(lower)) < len(lower) - (not lower[-1])
+        if repeats or 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in lower) > len(lower):
+            return above[-2:]
     later = (
         line
         for line, row in cells.items()

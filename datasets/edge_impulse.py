@@ -75,7 +75,7 @@ def read_samples(files: Sequence[File], reading: Reading) -> Recordings:
                 continue
             values = values.reshape(len(values), len(names))
             interval, device = float(payload.get("interval_ms") or 0), payload.get("device_name")
-        found.channels = found.channels or reading.ordered(names)
+        found.channels = found.channels or names
         if not names or (not reading.columns and len(names) != len(found.channels)):
             raise DataError(
                 f"{file}: it has {len(names)} sensor(s), unlike {files[0]}; "

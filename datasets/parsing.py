@@ -21,6 +21,8 @@ MAX_LINE = 1 << 20
 _SAMPLE_LINES, _BLOCK = 200, 1 << 21
 # The Arduino IDE's, PlatformIO's and Tera Term's.
 _STAMP = re.compile(r"(?:\[(?:[-\d]{10} )?)?(\d\d:\d\d:\d\d\.\d{3})(?: -?>|\]) ?")
+# Python prints tuples and lists; some archives end each row with a semicolon.
+_WRAPPED = re.compile(r"[(\[]([^()\[\]]*+)[)\]]\s*+|((?:[^,;]*+,){2}[^;]*+);\s*+")
 _DIGIT = re.compile(r"\d")
 
 
@@ -33,13 +35,15 @@ def read_table(file: File, text_columns: Collection[str] = ()) -> Table:
             return numbered.read_numbered(file, chain(head, chain.from_iterable(blocks)))
         sample = dict(islice(((n, s) for n, s in enumerate(head, 1) if s.strip()), _SAMPLE_LINES))
         stamped = 2 * sum(map(bool, map(_STAMP.match, sample.values()))) > len(sample)
-        if stamped:
-            sample = dict(zip(sample, _unstamped([*sample.values()])[0], strict=True))
+        texts = _unstamped([*sample.values()])[0] if stamped else [*sample.values()]
+        wrapped = 2 * sum(map(bool, map(_WRAPPED.fullmatch, texts))) > len(texts)
+        sample = dict(zip(sample, _unwrapped(texts) if wrapped else texts, strict=True))
         try:
             names = [name for name in text_columns if not name.isdecimal()]
-            parser = _Parser(file, dialect_of(file, sample, names), stamped, text_columns)
-            for lines in chain([head], blocks):
-                parser.feed(lines)
+            parser = _Parser(file, dialect_of(file, sample, names), text_columns)
+            for block in chain([head], blocks):
+                lines, stamps = _unstamped(block) if stamped else (block, [])
+                parser.feed(_unwrapped(lines) if wrapped else lines, stamps)
             return parser.table()
         except (csv.Error, pd.errors.ParserError) as error:
             raise DataError(f"{file}: this is not a table ({str(error).strip()})") from error
@@ -65,11 +69,14 @@ def _unstamped(lines: list[str]) -> tuple[list[str], list[str]]:
     return bare, [stamp[1] if stamp else "" for stamp in stamps]
 
 
+def _unwrapped(lines: list[str]) -> list[str]:
+    found = zip(lines, map(_WRAPPED.fullmatch, lines), strict=True)
+    return [inner[1] or inner[2] or "" if inner else line for line, inner in found]
+
+
 class _Parser:
-    def __init__(
-        self, file: File, dialect: Dialect, stamped: bool, text_columns: Collection[str]
-    ) -> None:
-        self.file, self.dialect, self.stamped = file, dialect, stamped
+    def __init__(self, file: File, dialect: Dialect, text_columns: Collection[str]) -> None:
+        self.file, self.dialect = file, dialect
         self.width = len(dialect.names)
         self.separator = "\t" if dialect.separator == " " else dialect.separator
         wanted = {name.casefold() for name in text_columns}
@@ -93,10 +100,11 @@ class _Parser:
         self.last_rows: list[str] = []
         self.unfinished = False
 
-    def feed(self, lines: list[str]) -> None:
-        numbers = np.arange(self.count + 1, self.count + len(lines) + 1)[self._above() :]
-        lines, self.count = lines[self._above() :], self.count + len(lines)
-        lines, stamps = _unstamped(lines) if self.stamped else (lines, [])
+    def feed(self, lines: list[str], stamps: list[str]) -> None:
+        above = max(self.dialect.first - 1 - self.count, 0)
+        numbers = np.arange(self.count + 1, self.count + len(lines) + 1)[above:]
+        self.count += len(lines)
+        lines, stamps = lines[above:], stamps[above:]
         rows = self._delimited(lines)
         headings, commas = self.dialect.headings, self.width - 1
         separator, has_digit = self.separator, _DIGIT.search
@@ -121,9 +129,6 @@ class _Parser:
             self.first_rows = self.first_rows or rows[:30]
             self.last_rows = (self.last_rows + rows[-30:])[-30:]
             self._parse(rows)
-
-    def _above(self) -> int:
-        return max(self.dialect.first - 1 - self.count, 0)
 
     def _delimited(self, lines: list[str]) -> list[str]:
         """Rewrites what pandas cannot read as it is."""
@@ -252,7 +257,7 @@ class _Parser:
             breaks[(breaks > 0) & (breaks < len(lines))].astype(np.int64),
             self.garbled,
             self.faults[self.garbled[0]] if self.garbled else "",
-            stamps=np.array(self.stamps[rows], object) if self.stamped else None,
+            stamps=np.array(self.stamps[rows], object) if self.stamps else None,
             notes=[f"{self.file}: {note}" for note in notes],
         )
 

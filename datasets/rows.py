@@ -17,6 +17,7 @@ from spikec.datasets.recording import Names, Recording, Recordings, changes, usu
 from spikec.datasets.table import Places, Table, listed
 
 MOST_DROPPED = 0.05
+_WILD_RANGES = 20
 _FAILED_READINGS = (-1, -127, -999, -9999)
 Mask = NDArray[np.bool_]
 
@@ -86,6 +87,7 @@ def _recording(
     )
     lines = table.lines[kept]
     _note_failed_readings(recording, lines, found.notes)
+    _note_wild_values(recording, lines, found)
     if reading.layout is not Layout.ROWS:
         breaks = _breaks(table, unused, kept)
         if clock:
@@ -209,4 +211,20 @@ def _note_failed_readings(recording: Recording, lines: Places, notes: list[str])
             notes.append(
                 f"{recording.file}: {sign:g} among positive values, at {listed(lines[rows])}, may "
                 "be a failed reading; it is kept"
+            )
+
+
+def _note_wild_values(recording: Recording, lines: Places, found: Recordings) -> None:
+    """A lost decimal point leaves a valid number. So does a real knock, so it stays."""
+    if len(lines) < 100:
+        return
+    for name, values in zip(found.channels, recording.values.T, strict=True):
+        ends = [1 + len(lines) // 200, -2 - len(lines) // 200]
+        low, high = np.partition(values, ends)[ends].astype(np.float64)
+        reach = _WILD_RANGES * (high - low)
+        rows = np.flatnonzero((values < low - reach) | (values > high + reach))
+        if reach and len(rows):
+            found.notes.append(
+                f"{recording.file}: {values[rows[0]]:g} in column {name!r} is far outside the "
+                f"rest, {low:g} to {high:g}; it is kept, so check {listed(lines[rows])}"
             )

@@ -45,6 +45,13 @@ def plotted(line, form="{}:{}", between=","):
         ["=~=~=~= PuTTY log 2019.03.20 15:57:14 =~=~=~=", "Ready, go!", *GESTURES],
         ["Accelerometer sample rate = 119.00 Hz", "rate,119", "", *GESTURES],
         ["\udcff\udcfe" + HEADER, *GESTURES[1:]],
+        ["Starting the IMU, please wait", *GESTURES[1:]],
+        [line or "-,-,-" for line in ["", *GESTURES[1:]]],
+        [line and f"({line})" for line in GESTURES[1:]],
+        [line and f"{line};" for line in GESTURES[1:]],
+        [plotted(line, "{}: {} m/s^2", ", ") for line in GESTURES[1:]],
+        [plotted(line, "{}={}g", " ") for line in GESTURES[1:]],
+        [line and "{" + plotted(line, '"{}": {}') + "}" for line in GESTURES[1:]],
         [line or HEADER for line in GESTURES],
         [line or HEADER.upper() for line in GESTURES],
         [line or f"Gesture {number} saved" for number, line in enumerate(GESTURES)],
@@ -82,6 +89,7 @@ def test_ways_to_log_three_gestures(lines, tmp_path):
         ),
         ([f"23:59:{row / 50:06.3f} -> {line}" for row, line in enumerate(ROWS)], 50),
         (timed("timestamp", range(0, 12_000, 20)), None),
+        (timed("time", (f"10:00:{(row + 7) // 20:02}" for row in range(600))), 20),
         (timed("time", 46_000 + np.arange(600) / 1440), None),
     ],
 )
@@ -128,6 +136,12 @@ def test_a_few_garbled_rows_are_dropped_aloud_and_many_refused(line, tmp_path):
     assert "a.csv: dropped 1 row(s), line 52; line 52" in data.notes[0]
     with pytest.raises(DataError, match=r"a\.csv: line 12.*2 of 22 rows.*lines 12, 13"):
         load(write(tmp_path, "a.csv", [HEADER, *ROWS[:10], line, line, *ROWS[10:20]]))
+
+
+def test_a_lost_decimal_point_is_pointed_out(tmp_path):
+    data = load(write(tmp_path, "a.csv", [*ROWS[:9], "1.00,875,2.00", *ROWS[9:]]), Reading(rate=50))
+    assert "875 in column '2' is far outside" in data.notes[0]
+    assert data.notes[0].endswith("check line 10")
 
 
 def test_a_log_that_starts_and_stops_within_a_number(tmp_path):

@@ -25,6 +25,7 @@ def values(data):
         CLEAN.replace(",", "   "),
         CLEAN.replace(",", ", "),
         "Smells of 2026\n\n" + CLEAN.replace("\n", "\n\n"),
+        "Smells,Monday,Ann\n" + CLEAN,
         "Smells,,\n,,\n" + CLEAN + ",,\n",
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("label\n", "label\nohm,ohm,-\n"),

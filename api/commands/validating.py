@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from spikec.commands.labelled import percent
 from spikec.commands.reporting import note
 from spikec.commands.results import Evaluation
-from spikec.datasets import Dataset, split, split_by_group
+from spikec.datasets import DataError, Dataset, split, split_by_group
 
 # Trains on the first, and scores on the second.
 Trying = Callable[[Dataset, Dataset], Evaluation]
@@ -45,9 +45,12 @@ def validated(data: Dataset, trying: Trying, seed: int) -> Validation | None:
     )
     ways = ["whole recordings"] if theirs - ours else []
     ways += ["the ends of recordings"] if theirs & ours else []
-    return _scored(
-        " and ".join(ways) if data.sources else "drawn at random", training, held, trying
-    )
+    held_out = " and ".join(ways) if data.sources else "drawn at random"
+    try:
+        return _scored(held_out, training, held, trying)
+    except DataError as error:  # all of the data may yet be enough
+        note(f"not validated, as training on a part of the data failed: {error}")
+        return None
 
 
 def validated_by_group(data: Dataset, trying: Trying) -> Validation:
