@@ -96,7 +96,7 @@ SPK_INLINE uint8_t spk_hmm_nudge(const spk_hmm *net, const spk_hmm_plastic *plas
 SPK_INLINE void spk_hmm_nudge_pair(const spk_hmm *net, const spk_hmm_plastic *plastic,
                                    spk_hmm_sweep *sweep, uint8_t spikes, bool whole) {
     uint8_t first = plastic->packed ? (uint8_t)(sweep->low[0] & 0xF0) : sweep->low[0];
-    uint8_t second = plastic->packed ? (uint8_t)(sweep->low[0] << 4) : sweep->low[1];
+    uint8_t second = (uint8_t)(plastic->packed ? sweep->low[0] << 4 : sweep->low[1]);
     first = spk_hmm_nudge(net, plastic, sweep, first, (spikes & 1) != 0);
     if (whole) {
         second = spk_hmm_nudge(net, plastic, sweep, second, (spikes & 2) != 0);

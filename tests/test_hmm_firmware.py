@@ -1,10 +1,10 @@
 """The winner-take-all network as C: on every board, under every flag, and through its store."""
 
 from contextlib import contextmanager
-from dataclasses import replace
 
 import numpy as np
 import pytest
+from circuits import random_case
 from helpers import edit, run, saved
 from test_hmm import CHAIN, NOISY, hmm_maze, hmm_replay, modes, observe, stream, true_model, walk
 
@@ -19,32 +19,9 @@ from spikec.compiler.hmm.nodes import Mode
 from spikec.compiler.learning import Learning
 from spikec.targets.board_table import BOARDS
 from spikec.targets.tools import ARDUINO_CORE
-from spikec.training.hmm_start import assembled, fresh_circuit, place_code, spike_input, untrained
+from spikec.training.hmm_start import untrained
 
 FROZEN, PACKED, WIDE = {"learning": False}, {"packed": True}, {"packed": False}
-
-
-def random_case(channels, levels, states, mode=Mode.BELIEF, moves=1):
-    """A model whose weights reach both limits, and samples that take it through its schedule."""
-    random = np.random.default_rng(channels)
-    if levels:
-        samples = random.normal(size=(150, channels))
-        encoder = place_code(samples, levels)
-    else:
-        samples = random.random((150, channels)) < random.choice([0, 0.1, 0.5, 1], channels)
-        encoder = spike_input(channels)
-    shape = (states, encoder[-1].size)
-    weights = random.choice([0, 0.3, 0.5, 1], shape[1]) * random.uniform(0.9, 1.1, shape)
-    circuit = fresh_circuit(weights, 0, random, moves)
-    circuit = replace(
-        circuit,
-        transitions=random.dirichlet(np.full(states, 0.5), (moves, states)) * 0.99 + 0.01 / states,
-        unit_counts=random.choice([16, 250, 2040], states),
-        mode=mode,
-        settling=40,
-        annealing=90,
-    )
-    return assembled(encoder, circuit), samples
 
 
 def built(folder, model, samples, board, **options):

@@ -12,10 +12,10 @@ from dataclasses import replace
 from functools import partial
 
 import pytest
+from circuits import random_case
 from graphs import BRANCHING, as_model, random_graph
 from helpers import cli, run, saved
 from matchers import random_matcher
-from test_hmm_firmware import random_case
 
 import spikec
 from spikec.commands.compiling import _sources
