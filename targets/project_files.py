@@ -5,23 +5,30 @@ from importlib import resources
 from typing import Any
 
 from spikec.compiler import model_file
+from spikec.compiler.ir import Recogniser
 from spikec.compiler.model import Model
 from spikec.compiler.rendering import templates
 from spikec.targets.board_table import FLASH_START, Board
 from spikec.targets.library import Library
 from spikec.targets.link import identity
+from spikec.targets.sensors import SENSOR_HEADER, Sensor
 
 TEST_FIRMWARE = "test_firmware"
 MODEL_COPY = f"{TEST_FIRMWARE}/model.onnx"
 BOARD_LIBRARY = "lib/spikec_board"
+GITIGNORE = b".pio/\n/firmware/\n"
 
 
 @dataclass(frozen=True)
 class ProjectFiles:
-    """`generated` is replaced by each compile; `starters` become the user's. Keys are paths."""
+    """`generated` is replaced by each compile; `starters` become the user's. Keys are paths.
+
+    `borrowed` are files of the user's that the example application needs to build.
+    """
 
     generated: dict[str, bytes]
     starters: dict[str, bytes]
+    borrowed: dict[str, bytes]
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,7 @@ class Sources:
     board: Board
     name: str
     named_store: str | None = None  # the user's --store
+    sensor: Sensor | None = None
 
     @property
     def program_flash_bytes(self) -> int | None:
@@ -57,7 +65,9 @@ class Sources:
         return environment.get_template(f"{template}.j2").render(context).encode()
 
     def application(self, arduino: bool) -> bytes:
-        return self.render(f"application_{self.library.kind}", arduino=arduino)
+        is_stream = isinstance(self.model.integers.nodes[-1], Recogniser)
+        kind = "stream" if is_stream else self.library.kind
+        return self.render(f"application_{kind}", arduino=arduino)
 
 
 def board_support(board: Board) -> dict[str, bytes]:
@@ -86,8 +96,9 @@ def project_files(sources: Sources) -> ProjectFiles:
         generated[f"{TEST_FIRMWARE}/firmware.robot"] = render("firmware.robot")
     arduino = board.platform == "atmelavr"
     starters = {
-        ".gitignore": b".pio/\n/firmware/\n",
+        ".gitignore": GITIGNORE,
         "platformio.ini": render("platformio.ini", is_test=False),
         "src/main.cpp" if arduino else "src/main.c": sources.application(arduino),
     }
-    return ProjectFiles(generated, starters)
+    borrowed = {SENSOR_HEADER: sources.sensor.header} if sources.sensor else {}
+    return ProjectFiles(generated, starters, borrowed)

@@ -148,6 +148,7 @@ def test_labelling_an_unknown_case_and_pulling_it_into_a_model(tmp_path):
 
         device.has_data(0.3)
         assert ask(sample) == "unknown"
+        assert device.read_line() == "warning: channel 0 is far outside its training range"
         assert ask("1,2,wipe").startswith("skipped")
         assert ask("unknowns").startswith("0:")
         assert device.read_line() == "done"

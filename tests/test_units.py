@@ -199,7 +199,7 @@ def test_wrong_units_are_named(factor, offset, cause, motion, motions):
     (warning,) = unit_warnings(model, cases)
     node, given = motion.integers.input, np.concatenate(cases)[:, 1]
     assert warning.startswith(
-        f"channel 1 ('channel 1') is {given.min():.5g} to {given.max():.5g}, but was "
+        f"channel 1 is {given.min():.5g} to {given.max():.5g}, but was "
         f"{node.low[1]:.5g} to {node.high[1]:.5g} in training: {cause}"
     )
 

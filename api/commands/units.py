@@ -96,7 +96,7 @@ def unit_warnings(model: Model, cases: Sequence[Array], *, faint: bool = True) -
         return []
     factors = _factors(_peak(low, high)[suspects], _peak(node.low, node.high)[suspects])
     lines = [
-        f"channel {channel} ({model.channels[channel]!r}) is {_range(low[channel], high[channel])}"
+        f"{channel_title(model, channel)} is {_range(low[channel], high[channel])}"
         f", but was {_range(node.low[channel], node.high[channel])} in training: "
         + (_offset(node, channel, low[channel], high[channel]) or _scaling(model, channel, factor))
         + ("" if is_far[channel] else ", unless the sensor was at rest")
@@ -104,6 +104,11 @@ def unit_warnings(model: Model, cases: Sequence[Array], *, faint: bool = True) -
     ]
     others = len(suspects) - len(lines)
     return lines + [f"{others} more channel(s) are as far off"] * (others > 0)
+
+
+def channel_title(model: Model, channel: int) -> str:
+    number, name = f"channel {channel}", model.channels[channel]
+    return number if name == number else f"{number} ({name})"
 
 
 def _peak(low: Array, high: Array) -> Array:
