@@ -8,9 +8,10 @@ import serial
 from serial.tools import list_ports
 
 from spikec.targets.device import Device
-from spikec.targets.errors import ToolError
+from spikec.targets.errors import ProjectError, ToolError
 
 BAUD = 115_200
+_LONGEST_LINE = 1 << 16
 
 
 def find_port() -> str:
@@ -27,9 +28,9 @@ def find_port() -> str:
 
 
 @contextmanager
-def opened_port(name: str) -> Iterator[serial.Serial]:
+def opened_port(name: str, baud: int = BAUD) -> Iterator[serial.Serial]:
     try:
-        port = serial.Serial(name, BAUD, exclusive=True, write_timeout=10)
+        port = serial.Serial(name, baud, exclusive=True, write_timeout=10)
     except serial.SerialException as error:
         busy = "another program has it open; close the serial monitor"
         causes = {
@@ -39,6 +40,8 @@ def opened_port(name: str) -> Iterator[serial.Serial]:
             errno.EAGAIN: busy,
         }
         raise ToolError(f"{name}: {causes.get(error.errno or 0, error)}") from error
+    except (ValueError, OverflowError) as error:
+        raise ProjectError(f"{name}: it cannot run at {baud} baud") from error
     with port:
         yield port
 
@@ -69,6 +72,17 @@ class _SerialDevice(Device):
 
 
 @contextmanager
-def serial_device(name: str) -> Iterator[Device]:
-    with opened_port(name) as port:
+def serial_device(name: str, baud: int = BAUD) -> Iterator[Device]:
+    with opened_port(name, baud) as port:
         yield _SerialDevice(port)
+
+
+def lines_from(device: Device, timeout: float) -> Iterator[str | None]:
+    """Whole lines for ever, and None whenever `timeout` seconds or a read bring none."""
+    rest = b""
+    while True:
+        *lines, rest = (rest[-_LONGEST_LINE:] + device.receive(timeout)).split(b"\n")
+        if not lines:
+            yield None
+        for line in lines:
+            yield line.decode(errors="replace").removesuffix("\r")
