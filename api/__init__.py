@@ -19,8 +19,12 @@ if TYPE_CHECKING:
     from spikec.commands.importing import import_nir as import_nir
     from spikec.commands.inspecting import inspect as inspect
     from spikec.commands.making import train as train
+    from spikec.commands.monitoring import monitor as monitor
+    from spikec.commands.page.writing import report as report
     from spikec.commands.pulling import pull as pull
+    from spikec.commands.recording import record as record
     from spikec.commands.robot_suites import robot as robot
+    from spikec.commands.sensing import sensor as sensor
     from spikec.commands.verifying import verify as verify
     from spikec.compiler.errors import ModelError as ModelError
     from spikec.datasets import DataError as DataError
@@ -39,8 +43,12 @@ _HOMES = {
     "golden": "commands.golden_vectors",
     "import_nir": "commands.importing",
     "inspect": "commands.inspecting",
+    "monitor": "commands.monitoring",
     "pull": "commands.pulling",
+    "record": "commands.recording",
+    "report": "commands.page.writing",
     "robot": "commands.robot_suites",
+    "sensor": "commands.sensing",
     "setup": "commands.environment",
     "train": "commands.making",
     "verify": "commands.verifying",

@@ -1,5 +1,6 @@
 """The command line. Each command calls the Python function of its name and prints the report."""
 
+import functools
 import io
 import signal
 import sys
@@ -31,6 +32,8 @@ Project = Annotated[Path, typer.Argument(metavar="DIR", help="A compiled project
 Stream = Annotated[
     bool, typer.Option("--stream", help="Score a recogniser's events on unbroken streams.")
 ]
+Port = Annotated[str | None, typer.Option(help="The serial port, if there are several.")]
+Baud = Annotated[int, typer.Option(help="The serial port's speed.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 
@@ -168,6 +171,63 @@ def flash(
 ) -> None:
     """Upload the application to a board."""
     _show(spikec.flash(**_given(locals())), as_json)
+
+
+@app.command()
+def sensor(
+    name: Annotated[str, typer.Argument(metavar="SENSOR", help="mpu6050")],
+    output: Annotated[Path, _option("The project's folder.", "--output", "-o")],
+    board: Annotated[str | None, _option("An Arduino; by default the project's, or uno.")] = None,
+    rate: Annotated[float | None, _option("Samples a second; by default 100.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a sensor's driver and a capture sketch; `compile` then uses that driver."""
+    _show(spikec.sensor(**_given(locals())), as_json)
+
+
+@app.command()
+def record(
+    label: Annotated[str, typer.Argument(metavar="LABEL", help="The class to record.")],
+    output: Annotated[Path, _option("The data folder; each run adds a file.", "--output", "-o")],
+    port: Port = None,
+    baud: Baud = 115_200,
+    count: Annotated[int | None, _option("Stop after this many cases.")] = None,
+    continuous: Annotated[bool, _option("No trigger: a lasting activity.", "--continuous")] = False,
+    seconds: Annotated[float | None, _option("The length of a case, or of the activity.")] = None,
+    threshold: Annotated[float, _option("Motion is this many times the noise; 10.")] = 10,
+    rate: Annotated[float | None, _option("In Hz, if the device prints no time.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Capture labelled data from a serial port, until Ctrl-C."""
+    _show(spikec.record(**_given(locals())), as_json)
+
+
+@app.command()
+def monitor(
+    model: Annotated[
+        Path | None, typer.Argument(metavar="[MODEL.onnx|DIR]", help="To check the input's units.")
+    ] = None,
+    port: Port = None,
+    baud: Baud = 115_200,
+    count: Annotated[int | None, _option("Stop after this many decisions.")] = None,
+    seconds: Annotated[float | None, _option("Stop after this long.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Show a device's live decisions, until Ctrl-C."""
+    show = functools.partial(print, file=sys.stderr if as_json else sys.stdout, flush=True)
+    _show(spikec.monitor(**_given(locals())), as_json)
+
+
+@app.command()
+def report(
+    model: Model,
+    output: Annotated[Path, _option("The page to write.", "--output", "-o")],
+    data: Annotated[Path | None, typer.Argument(metavar="[DATA]", help="Cases to run.")] = None,
+    board: Annotated[str, _option("For memory and cost; by default uno.")] = "uno",
+    as_json: Json = False,
+) -> None:
+    """Write one self-contained HTML page about a model."""
+    _show(spikec.report(**_given(locals())), as_json)
 
 
 @app.command()

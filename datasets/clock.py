@@ -89,7 +89,7 @@ def _column_clock(table: Table, place: int, bare_unit: float | None) -> Clock | 
     if not (steps > 0).any() or np.sum(steps < 0) > 0.2 * len(steps):
         return None
     if TIME_NAME.fullmatch(name) or (name.casefold() in ("t", "ts") and course):
-        return Clock(column.numbers, _unit(name, column.numbers, _usual(steps), bare_unit))
+        return Clock(column.numbers, unit_of(name, column.numbers, _usual(steps), bare_unit))
     return Clock(column.numbers, None, course == "rises") if course else None
 
 
@@ -98,7 +98,7 @@ def is_clock_text(column: Column) -> bool:
     return 2 * sum(bool(_TIME_OF_DAY.search(word)) for word in words) > len(words)
 
 
-def _unit(name: str, ticks: Numbers, step: float, bare_unit: float | None) -> float | None:
+def unit_of(name: str, ticks: Numbers, step: float, bare_unit: float | None) -> float | None:
     for spellings, unit in _UNITS.items():
         if re.search(rf"(^|[\W_]|time|stamp|^t(?=..))({spellings})($|[\W_])", name.casefold()):
             return unit

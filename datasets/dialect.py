@@ -139,14 +139,21 @@ def _delimited(file: File, lines: Lines, known: set[str]) -> Dialect:
 
 
 def _separator(lines: list[str]) -> tuple[str, int]:
-    """The first separator that cuts most lines into the same number of cells, and that number."""
+    """The first separator that cuts most lines into the same number of cells, and that number.
+
+    One that sets no number apart, such as a semicolon within every label, comes last.
+    """
+    fallback = None
     for separator in _SEPARATORS:
         rows = [split(line, separator) for line in lines if separator in line]
         numeric = [row for row in rows if any(map(NUMBER.fullmatch, row))]
         widths = Counter(len(row) for row in numeric or rows if len(row) > 1)
         if widths and 2 * sum(len(row) > 1 for row in rows) >= len(lines):
-            return separator, max(widths, key=lambda width: (widths[width], width))
-    return ",", 1
+            found = separator, max(widths, key=lambda width: (widths[width], width))
+            if numeric:
+                return found
+            fallback = fallback or found
+    return fallback or (",", 1)
 
 
 def _first_row(cells: dict[int, list[str]], width: int, known: set[str]) -> int | None:

@@ -44,7 +44,7 @@ def build_project(sources: Sources, folder: Path, gate: Callable[[Footprint], No
     budget.require_plan_fits(sources)
     update = Update(folder, sources)
     projects = {TEST_ELF: TEST_FIRMWARE} | ({APPLICATION_ELF: "."} if update.is_example else {})
-    with staged(update.files.generated | update.files.starters) as stage:
+    with staged(update.files.generated | update.files.starters | update.files.borrowed) as stage:
         try:
             with ThreadPoolExecutor() as pool:
                 built = pool.map(

@@ -12,6 +12,8 @@ from spikec.targets.project import APPLICATION_ELF, MANIFEST, TEST_ELF, Manifest
 from spikec.targets.project_files import Sources, project_files
 from spikec.targets.transaction import exclusive, replace_paths
 
+_SETTINGS = (".gitignore", "platformio.ini")
+
 
 class Update:
     """What compiling into a folder will change. Making one refuses what would lose users' files."""
@@ -35,7 +37,7 @@ class Update:
         folder = self.folder
         self.old = Project.open(folder).manifest if (folder / MANIFEST).exists() else None
         written = self.old.starters if self.old else {}
-        present = [path for path in (".gitignore", "platformio.ini") if (folder / path).exists()]
+        present = [path for path in _SETTINGS if (folder / path).exists()]
         present += [path.relative_to(folder).as_posix() for path in (folder / "src").glob("[!.]*")]
         self.untouched = {path for path in present if self._holds(path, written.get(path))}
         self.theirs = set(present) - self.untouched
@@ -65,7 +67,9 @@ class Update:
                 f"{self.folder}: your application there saves in the store {old.store}; "
                 f"pass --store {old.store}, or use another folder"
             )
-        if old and not self.is_example and (old.name, old.board) != (self.new.name, self.new.board):
+        # Only sources know the model's name, and a project that has only captured has none yet.
+        is_renamed = old and old.name != self.new.name and self.theirs - {*_SETTINGS}
+        if old and not self.is_example and (is_renamed or old.board != self.new.board):
             board = described_board(old.board).id
             raise ProjectError(
                 f"{self.folder}: your application there is for the model {old.name!r} on "

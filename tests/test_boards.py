@@ -204,9 +204,9 @@ def test_the_application_keeps_the_rate_and_reports_overruns(board, motion_model
     edit(source, "USE_SENSOR 0", "USE_SENSOR 1")
     edit(
         source,
-        "        read_sensor();",
+        "    /* Your code here: fill in `values`. */",
         f"""static int count; const uint32_t began = {now};
-        read_sensor(); print_number(began); print_character(10);
+        print_number(began); print_character(10);
         if (++count == 5) while ({now} - began < 130000) {{}}""",
     )
     with open_device(BOARDS[board], pio_run(tmp_path, BOARDS[board])) as device:

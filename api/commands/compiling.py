@@ -18,6 +18,7 @@ from spikec.targets.kinds import library_for
 from spikec.targets.library import Options, Part
 from spikec.targets.project import MANIFEST, Project
 from spikec.targets.project_files import Sources, project_files
+from spikec.targets.sensors import sensor_in
 
 _EXPORTS = {"arduino": arduino_files, "c": c_files}
 
@@ -167,4 +168,6 @@ def _sources(
             earlier = Project.open(folder)
             store = earlier.manifest.named_store if earlier.board == target else None
         options = replace(options, store=store)
-    return Sources(model, library_for(model, target, name, options), target, name, options.store)
+    sensor = sensor_in(folder, target) if format == "platformio" else None
+    library = library_for(model, target, name, options)
+    return Sources(model, library, target, name, options.store, sensor)

@@ -24,12 +24,12 @@ class Report:
 
 def table(rows: Sequence[Sequence[object]]) -> str:
     """Aligned columns. Counts get thousands separators, and None is a dash."""
-    cells = [[_cell(value) for value in row] for row in rows]
+    cells = [[cell(value) for value in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
-def _cell(value: object) -> str:
+def cell(value: object) -> str:
     if isinstance(value, int | float):
         return f"{value:,.0f}"
     return "-" if value is None else str(value)
