@@ -12,7 +12,7 @@ def test_models_of_each_kind_share_a_program_and_a_fault_in_one_is_its_own(tmp_p
         return replace(sources, library=replace(sources.library, files=files))
 
     models = [
-        with_fault(1008, "places[sensor] = place", "places[sensor + 999] = place"),
+        with_fault(1008, "now->spikes++", "*(uint8_t *)NULL"),
         with_fault(1009, "bits << 7", "bits << 6"),
         *(random_sources(seed, CORES["host"]) for seed in range(1016, 1020)),
     ]
