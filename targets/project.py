@@ -103,6 +103,8 @@ class Project:
         return Learning(**self.manifest.learning or {})
 
     def model(self) -> Model:
+        if not (self.folder / TEST_FIRMWARE).exists():
+            raise ProjectError(f"{self.folder}: it has no model yet; `spikec compile` one into it")
         return model_file.load(self.folder / MODEL_COPY)
 
     def generated_sources(self) -> dict[str, bytes]:

@@ -132,6 +132,8 @@ def test_record_refuses_bad_options(options, message, tmp_path):
 def test_capturing_and_recognising_take_turns_and_keep_the_users_files(motion_model, tmp_path):
     model, project = model_file.load(motion_model), tmp_path / "project"
     made = spikec.sensor("mpu6050", project, rate=50)
+    with pytest.raises(spikec.ProjectError, match="no model yet"):
+        spikec.monitor(project)
     edit(made.driver, "0x68,", "0x69,")
     driver, sketch = made.driver.read_text(), made.sketch.read_text()
 

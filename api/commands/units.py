@@ -10,6 +10,7 @@ import numpy as np
 from spikec.commands.reporting import note
 from spikec.compiler.errors import ModelError
 from spikec.compiler.ir import STATE_MAX, STATE_MIN, Array
+from spikec.compiler.kinds import kind_of
 from spikec.compiler.model import Model, check_input_scale
 from spikec.compiler.units import MeasuredInput, measured_input, usual_range
 from spikec.datasets import Dataset
@@ -21,11 +22,8 @@ _FAINT = 5  # times smaller than in training
 _CHANNELS_A_SUSPECT = 8  # in a wide input, such as an image, a few odd channels mean nothing
 _MOST_NAMED = 6
 # A factor, the units that give the smaller numbers, and those that give the larger.
-_CONVERSIONS = (
-    (9.81, "g", "m/s^2"),
-    (57.3, "radians", "degrees"),
-    (1000, "whole units", "thousandths"),
-)
+_THOUSAND = (1000, "whole units", "thousandths")
+_OF_MOTION = ((9.81, "g", "m/s^2"), (57.3, "radians", "degrees"))
 _NEAR = math.log(1.6)
 
 
@@ -139,8 +137,9 @@ def _offset(node: MeasuredInput, channel: int, low: Array, high: Array) -> str |
 def _scaling(model: Model, channel: int, factor: float) -> str:
     if not factor:
         return "check the wiring and the order of the channels"
-    known = [(size, f"{large} in place of {small}") for size, small, large in _CONVERSIONS]
-    known += [(1 / size, f"{small} in place of {large}") for size, small, large in _CONVERSIONS]
+    usual = (_THOUSAND, *(() if kind_of(model.integers) == "rank" else _OF_MOTION))
+    known = [(size, f"{large} in place of {small}") for size, small, large in usual]
+    known += [(1 / size, f"{small} in place of {large}") for size, small, large in usual]
     if model.input_scale and abs(model.input_scale[channel]) != 1:
         known.append((1 / abs(model.input_scale[channel]), "raw counts"))
     size, units = min(known, key=lambda each: abs(math.log(factor / each[0])))
