@@ -1,50 +1,29 @@
 """emlearn's nearest neighbours and random forest in simavr, from raw readings to a class.
 
-emlearn keeps its tables in RAM, so they run on a Mega, whose instructions take an Uno's cycles.
 The neighbours get the fewest stored cases that reach our accuracy.
 """
 
-import struct
-from contextlib import chdir
 from pathlib import Path
 
-import emlearn
 import numpy as np
+from avr_peer import built, emlearn_header, run
 from sklearn.cluster import KMeans
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 
 from spikec.compiler.c_text import initialiser
 from spikec.compiler.ir import Array
-from spikec.targets.board_table import BOARDS
 from spikec.targets.footprint import image_size
-from spikec.targets.pio import pio_run
-from spikec.targets.project import write_tree
-from spikec.targets.project_files import board_support
-from spikec.targets.simavr import simavr_device
 
-BOARD = BOARDS["megaatmega2560"]
 PROGRAM = """
-#include <math.h>
-#include "spikec_board.h"
-#include "peer.h"
 static const float means[16] = {{{means}}}, gains[16] = {{{gains}}};
-int main(void) {{
-    board_init();
-    for (;;) {{
-        uint32_t readings[16], reply[2];
-        int16_t features[16], label;
-        for (unsigned at = 0; at < sizeof readings; at++) ((uint8_t *)readings)[at] = board_read();
-        board_flush();
-        board_timer_start();
-        for (int at = 0; at < 16; at++) features[at] = {feature};
-        const uint32_t preparing = board_timer_stop();
-        board_timer_start();
-        {predict};
-        reply[0] = board_timer_stop() << 8 | label;
-        reply[1] = preparing;
-        for (unsigned at = 0; at < sizeof reply; at++) board_write(((uint8_t *)reply)[at]);
-    }}
+static uint32_t readings[16];
+static int16_t features[16];
+static void prepare(void) {{ for (int at = 0; at < 16; at++) features[at] = {feature}; }}
+static int predict(void) {{
+    int16_t label;
+    {predict};
+    return label;
 }}
 """
 
@@ -75,23 +54,10 @@ def measured(
     folder: Path, header: str, x: Array, fit: Array, test: Array, **code: str
 ) -> tuple[Array, str]:
     means, gains = map(initialiser, standardiser(x[fit]))
-    ini = f"[env:{BOARD.id}]\nplatform = atmelavr\nboard = {BOARD.id}\nframework = arduino\n"
-    files = {
-        **{f"lib/board/{name}": text for name, text in board_support(BOARD).items()},
-        "platformio.ini": f"{ini}build_flags = -O2 -I{emlearn.includedir}\n".encode(),
-        "src/peer.h": header.encode(),
-        "src/main.c": PROGRAM.format(means=means, gains=gains, **code).encode(),
-    }
-    write_tree(folder, files)
-    firmware, replies = pio_run(folder, BOARD), []
-    with simavr_device(BOARD, firmware) as device:
-        device.has_data(0.5)
-        for readings in x[test].clip(min=1).astype("<u4"):
-            device.write(readings.tobytes())
-            replies.append(struct.unpack("<II", device.read(8, 10)))
-    predicting, preparing = np.array(replies).T
-    return predicting % 256, (
-        f"{np.mean(preparing + (predicting >> 8)):,.0f} cycles, {preparing.mean():,.0f} for "
+    firmware = built(folder, header + PROGRAM.format(means=means, gains=gains, **code))
+    preparing, predicting, labels = run(firmware, map(bytes, x[test].clip(min=1).astype("<u4")))
+    return labels, (
+        f"{np.mean(preparing + predicting):,.0f} cycles, {preparing.mean():,.0f} for "
         "its features; {:,} B of flash and {:,} B of RAM in all".format(*image_size(firmware))
     )
 
@@ -136,8 +102,7 @@ def emlearn_on_avr(x: Array, y: Array, folds: list, target: float, scratch: Path
             "label = peer_predict(features, 16)",
         ),
     ):
-        with chdir(scratch):  # emlearn builds in the working folder
-            header = emlearn.convert(estimator).save(name="peer")
+        header = emlearn_header(estimator, scratch)
         labels, costs = measured(
             scratch / title[:2], header, x, fit, test, feature=logarithm, predict=predict
         )
