@@ -62,7 +62,7 @@ def drive_bound(graph: Graph, neurons: ir.Neurons) -> int:
 
 def score_bound(node: ir.Recogniser) -> int:
     """A trace settles where its leak takes away as much as a step can add."""
-    most_added = ir.TRACE_GAIN * spike_sum_bound(node.weights) + 1
+    most_added = max(node.fast_gain, node.slow_gain) * spike_sum_bound(node.weights) + 1
     return (
         (most_added << node.fast_leak)
         + (most_added << node.slow_leak)

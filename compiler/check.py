@@ -240,8 +240,9 @@ class _Rules(Rules):
             self.bound(node)
 
     def recogniser(self, node: ir.Recogniser) -> None:
-        limits = {"size": MAX_STREAM_CLASSES, "window": MAX_WINDOW, "patience": 255, "release": 255}
-        for field, most in (limits | {"fast_leak": 12, "slow_leak": 12}).items():
+        limits = {"size": MAX_STREAM_CLASSES, "window": MAX_WINDOW, "fast_leak": 12, "slow_leak": 12}
+        limits |= dict.fromkeys(("patience", "release", "fast_gain", "slow_gain"), 255)
+        for field, most in limits.items():
             self.require(1 <= getattr(node, field) <= most, f"has a {field} outside 1 to {most}")
         self.require(self.graph.steps_per_sample == 1, "cannot follow an input that holds samples")
         self.array("weights", [(self.inputs, 2 * node.size)], _WEIGHT)

@@ -20,7 +20,6 @@ Array = NDArray[Any]
 DECAY_BITS = 16
 DECAY_ONE = 1 << DECAY_BITS
 CROSS_BITS = 8
-TRACE_GAIN = 256
 STATE_MIN, STATE_MAX = -(1 << 15), (1 << 15) - 1
 SCORE_MIN, SCORE_MAX = -(1 << 31), (1 << 31) - 1
 
@@ -273,8 +272,8 @@ class BinnedSum(Readout):
 class Recogniser(Readout):
     """Scores that forget, for an endless stream. They are log odds against rest, which scores 0.
 
-    traces[t] = traces[t-1] - traces[t-1] / 2**leak + 256 * spikes[t] @ weights
-    scores[k] = bias[k] + traces[2k] + traces[2k+1], which have the fast and the slow leak
+    traces[t] = traces[t-1] - traces[t-1] / 2**leak + gain * spikes[t] @ weights
+    scores[k] = bias[k] + traces[2k] + traces[2k+1], a fast one and a slow one
 
     The leader is the best class if it is above 0 and not `silent`. Once a class has led for
     `patience` steps it is held, which is an event; `release` steps with no leader end the hold.
@@ -285,6 +284,8 @@ class Recogniser(Readout):
     bias: Array
     fast_leak: int
     slow_leak: int
+    fast_gain: int = 1
+    slow_gain: int = 1
     silent: Array
     patience: int
     release: int

@@ -257,11 +257,9 @@ def _recogniser(node: ir.Recogniser) -> Body:
     kept = [1 - 0.5**node.fast_leak, 1 - 0.5**node.slow_leak]
     lines = [
         f"kept = Constant<value_floats = {kept * node.size}>()",
-        _number("trace_gain", ir.TRACE_GAIN),
         "faded = Mul(traces, kept)",
         "sums = MatMul(x, weights)",
-        "added = Mul(sums, trace_gain)",
-        "traces_next = Add(faded, added)",
+        "traces_next = Add(faded, sums)",
         _integers("shape", 1, -1, 2),
         _integers("last", 2),
         "pairs = Reshape(traces_next, shape)",

@@ -250,8 +250,17 @@ def _readout(node: ir.Readout, scales: dict[str, float]) -> ir.Readout:
         scale = NARROW_WEIGHT_MAX / _largest(node.weights)
         node = replace(node, weights=_rounded(node.weights * scale))
     if isinstance(node, ir.Recogniser):
-        # The floor keeps the bias in range when the weights are next to nothing.
-        scale = NARROW_WEIGHT_MAX / max(_largest(node.weights), _largest(node.bias) / 2**20)
-        weights, bias = _rounded(node.weights * scale), _rounded(node.bias * scale)
-        node = replace(node, weights=weights, bias=bias, silent=_rounded(node.silent))
+        node, scale = _recogniser(node)
     return replace(node, unit=_rounded(np.clip(node.unit * scale, 1, 1 << 23)))
+
+
+def _recogniser(node: ir.Recogniser) -> tuple[ir.Recogniser, float]:
+    """Gains let both banks fill their weights' range, and make the leaks' flooring small."""
+    largest = np.array([_largest(node.weights[:, bank::2]) for bank in range(2)])
+    # The floor keeps the bias in range when the weights are next to nothing.
+    scale = _GAIN_MAX * NARROW_WEIGHT_MAX / max(largest.max(), _largest(node.bias) / 2**12)
+    fast, slow = np.ceil(largest * scale / NARROW_WEIGHT_MAX - 1e-6).clip(1).astype(int).tolist()
+    weights = _rounded(node.weights * scale / np.tile([fast, slow], node.size))
+    bias, silent = _rounded(node.bias * scale), _rounded(node.silent)
+    gained = replace(node, weights=weights, bias=bias, silent=silent, fast_gain=fast, slow_gain=slow)
+    return gained, scale

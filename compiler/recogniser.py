@@ -6,7 +6,7 @@ Arrays are cases x width. Classes count from 1 in `debounce` and `event`, and 0 
 import numpy as np
 
 from spikec.compiler.arithmetic import FloatArithmetic
-from spikec.compiler.ir import TRACE_GAIN, Array, Recogniser
+from spikec.compiler.ir import Array, Recogniser
 
 _LONGEST_RUN = 255
 
@@ -23,7 +23,7 @@ def recognise(
     node: Recogniser, state: dict[str, Array], sums: Array, math: FloatArithmetic
 ) -> dict[str, Array]:
     old, leaks = state["leaky_sum"], np.tile([node.fast_leak, node.slow_leak], node.size)
-    traces = old - math.shift(old, leaks) + TRACE_GAIN * sums
+    traces = old - math.shift(old, leaks) + sums * np.tile([node.fast_gain, node.slow_gain], node.size)
     scores = node.bias + traces[:, 0::2] + traces[:, 1::2]
     best = scores.argmax(axis=1)
     leader = (best + 1) * ((scores.max(axis=1) > 0) & (node.silent[best] == 0))

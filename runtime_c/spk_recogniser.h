@@ -9,6 +9,7 @@ typedef struct {
     spk_synapses synapses; /* for each class a fast trace's weights, then a slow one's */
     unsigned classes;
     unsigned fast_leak, slow_leak;
+    uint8_t fast_gain, slow_gain;
     const int32_t *bias;  /* in flash */
     const int8_t *silent; /* in flash */
     uint8_t patience, release;
@@ -20,8 +21,11 @@ typedef struct {
     uint8_t *event;  /* its class, until the program takes it */
 } spk_recogniser;
 
-SPK_INLINE int32_t spk_leak_and_add(int32_t *trace, unsigned leak, int32_t sum) {
-    *trace += sum * 256 - (*trace >> leak);
+/* One of `narrow` and `wide` holds the sum, as the synapses say. */
+SPK_INLINE int32_t spk_leak_and_add(const spk_synapses *synapses, int32_t *trace, unsigned leak,
+                                    uint8_t gain, const int16_t *narrow, const int32_t *wide) {
+    const int32_t kept = *trace - (*trace >> leak);
+    *trace = synapses->narrow ? spk_add_gained(kept, *narrow, gain) : kept + *wide * gain;
     return *trace;
 }
 
@@ -29,16 +33,16 @@ SPK_INLINE void spk_recognise_tile(const spk_recogniser *recogniser, unsigned fi
                                    const spk_spikes *spikes) {
     int16_t narrow[SPK_TILE];
     int32_t wide[SPK_TILE];
-    const bool is_narrow = recogniser->synapses.narrow;
-    spk_sum_tile(narrow, wide, &recogniser->synapses, first, count, spikes);
+    const spk_synapses *synapses = &recogniser->synapses;
+    spk_sum_tile(narrow, wide, synapses, first, count, spikes);
     int32_t *trace = recogniser->traces + first, *score = recogniser->scores + first / 2;
     const int32_t *bias = recogniser->bias + first / 2;
     for (unsigned lane = 0; lane != count; lane += 2, trace += 2) {
-        *score++ =
-            spk_flash_i32(bias++) +
-            spk_leak_and_add(trace, recogniser->fast_leak, is_narrow ? narrow[lane] : wide[lane]) +
-            spk_leak_and_add(trace + 1, recogniser->slow_leak,
-                             is_narrow ? narrow[lane + 1] : wide[lane + 1]);
+        *score++ = spk_flash_i32(bias++) +
+                   spk_leak_and_add(synapses, trace, recogniser->fast_leak, recogniser->fast_gain,
+                                    narrow + lane, wide + lane) +
+                   spk_leak_and_add(synapses, trace + 1, recogniser->slow_leak,
+                                    recogniser->slow_gain, narrow + lane + 1, wide + lane + 1);
     }
 }
 

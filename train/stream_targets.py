@@ -11,8 +11,8 @@ from torch.nn.functional import avg_pool1d, softplus
 from spikec.compiler.ir import Array
 
 Span = tuple[int, int, int]
-_LABEL_SMOOTHING = 0.05
-_CLASS_WEIGHT, _MISS_WEIGHT = 2.0, 4.0
+# What a wrong class or a miss costs, beside a false alarm.
+_ERROR_WEIGHT = 4.0
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,8 @@ class Goal:
                     named[scene, settled:end, target] = True
                     continue
                 allowed[scene, first : end + self.patience, target] = True
-                named[scene, min(end, steps) - 1, target] = True
+                # Only a case that follows a reset has a class of its own at its end.
+                named[scene, min(end, steps) - 1, target] |= first_sample == 0
                 # The loss finds one stretch for each class, so only its first case is due.
                 if not self.silent[target] and not due[scene, :, target].any():
                     due[scene, first : end + self.patience, target] = True
@@ -58,9 +59,8 @@ class Goal:
 
     def loss(self, scores: Tensor, targets: Targets) -> Tensor:
         shares, any_class = scores.log_softmax(-1), scores.logsumexp(-1)
-        smoothed = shares.lerp(shares.mean(-1, keepdim=True), _LABEL_SMOOTHING)
         named = targets.named.sum().clamp(min=1)
-        confusion = -(smoothed * targets.named).sum() / named
+        confusion = -(shares * targets.named).sum() / named
         if self.lasting:
             misses = (softplus(1 - any_class) * targets.named.any(-1)).sum() / named
             foreign = ~(targets.allowed & ~torch.from_numpy(self.silent)).any(-1)
@@ -71,7 +71,7 @@ class Goal:
             # One bad step is an alarm, so a scene's worst counts beside its mean.
             loud = softplus(scores).masked_fill(targets.allowed, 0).sum(-1)
             alarms = loud.amax(1).mean() / 2 + loud.mean()
-        return _CLASS_WEIGHT * confusion + _MISS_WEIGHT * misses + alarms
+        return _ERROR_WEIGHT * (confusion + misses) + alarms
 
     def _misses(self, log_shares: Tensor, due: Tensor) -> Tensor:
         """Only the best stretch of a case counts, so the network picks when to answer."""

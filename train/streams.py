@@ -25,7 +25,7 @@ _BATCH = 32
 _SCENES_AT_ONCE = 64
 _FEWEST_SCENES, _MOST_SCENES, _SCENE_NUMBERS = 512, 8192, 100_000_000
 # Between leaving classes as frequent as in the data, 0, and making them equally so, 1.
-_BALANCE = 0.75
+_BALANCE = 0.5
 _INPUT_LIMIT = 16  # standard deviations, at which the integer input saturates
 
 
@@ -39,7 +39,7 @@ class StreamDesign:
     hidden: int
     updates: int
     jitter: float
-    learning_rate: float = 0.04
+    learning_rate: float = 0.025
     activity_cost: float = 0.03
 
 
@@ -49,12 +49,13 @@ def default_design(data: Dataset, task: StreamTask) -> StreamDesign:
     encoders = hidden + (8 if data.channels > 3 else 0)
     windows = sum(map(len, data.cases)) // task.window
     return StreamDesign(
-        steps=12,
+        steps=12 if task.lasting else 16,
         encoders=encoders,
         hidden=hidden,
-        updates=min(3000 + windows, 6000),
-        # A few gestures say little about how the next may differ; states differ by small offsets.
-        jitter=0.2 if windows < 500 and not task.lasting else 0.1,
+        # States come with labels that lag, which longer training only learns by heart.
+        updates=2000 if task.lasting else min(3000 + windows, 6000),
+        # A few cases say little about how the next may differ.
+        jitter=min(max(2 / math.sqrt(windows + 1), 0.05), 0.2),
     )
 
 
@@ -148,7 +149,7 @@ def _graph(network: StreamNetwork, goal: Goal, task: StreamTask) -> ir.Graph:
         source=nodes[-1].name,
         size=len(goal.silent),
         unit=np.array(1.0),
-        weights=weights.numpy() / ir.TRACE_GAIN,
+        weights=weights.numpy(),
         bias=readout.bias.detach().double().numpy(),
         fast_leak=readout.leaks[0],
         slow_leak=readout.leaks[1],
