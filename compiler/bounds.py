@@ -38,9 +38,9 @@ def spike_sum_bound(weights: Array) -> int:
 
 def sum_bound(graph: Graph, node: ir.Connection | ir.WeightedReadout) -> int:
     """Holds for every partial sum too, so the order of the additions is free."""
-    if isinstance(node, ir.WeightedReadout):
-        return spike_sum_bound(node.weights)
     largest = reach(graph, graph[node.source])
+    if isinstance(node, ir.WeightedReadout):
+        return spike_sum_bound(node.weights) * largest
     if graph.signal_into(node) is Signal.VALUES:
         return int(np.abs(columns_of(node)).sum(axis=0).max()) * (largest >> node.input_shift)
     return spike_sum_bound(columns_of(node)) * largest

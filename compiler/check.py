@@ -20,6 +20,7 @@ MAX_DELAY = 255
 # The numbers that the reference unfolds for one case, in a delay or under sliding windows.
 MAX_UNFOLDED = 1 << 22
 MAX_FACTOR = 4096
+MAX_HISTORY = 16
 MAX_BINS = 255
 MAX_SLEEP = 8192
 MAX_STREAM_CLASSES = 254
@@ -36,7 +37,7 @@ _ACCEPTS: dict[type[Node], tuple[Signal, ...]] = {
     ir.Neurons: (Signal.DRIVE,),
     ir.SpikeCount: (Signal.SPIKES, Signal.COUNTS),
     ir.Membrane: _ACTIVITY,
-    ir.BinnedSum: (Signal.SPIKES,),
+    ir.BinnedSum: (Signal.SPIKES, Signal.COUNTS),
     ir.Recogniser: (Signal.SPIKES,),
 }
 _STATE = (-ir.STATE_MAX, ir.STATE_MAX)
@@ -129,7 +130,8 @@ class _Rules(Rules):
         self.require(2 <= node.factor <= MAX_FACTOR, f"must take 2 to {MAX_FACTOR} samples a step")
         self.require(node.level_shift == (node.factor - 1).bit_length(), "has a wrong level_shift")
         self.require(0 <= (node.motion_shift or 0) <= 16, "has a motion_shift outside 0 to 16")
-        features = 1 if node.motion_shift is None else 2
+        self.require(0 <= node.history <= MAX_HISTORY, f"has a history outside 0 to {MAX_HISTORY}")
+        features = 1 + (node.motion_shift is not None) + node.history
         self.require(node.size == self.inputs * features, "does not match its input's size")
 
     def channels(self, node: ir.Conv | ir.Pool) -> tuple[int, int]:
@@ -238,9 +240,15 @@ class _Rules(Rules):
         self.array("weights", [(bins, self.inputs, node.size)], _WEIGHT)
         if self.graph.integer:
             self.bound(node)
+            self.require(sum_bound(self.graph, node) <= ir.SCORE_MAX, "could overflow 32 bits")
 
     def recogniser(self, node: ir.Recogniser) -> None:
-        limits = {"size": MAX_STREAM_CLASSES, "window": MAX_WINDOW, "fast_leak": 12, "slow_leak": 12}
+        limits = {
+            "size": MAX_STREAM_CLASSES,
+            "window": MAX_WINDOW,
+            "fast_leak": 12,
+            "slow_leak": 12,
+        }
         limits |= dict.fromkeys(("patience", "release", "fast_gain", "slow_gain"), 255)
         for field, most in limits.items():
             self.require(1 <= getattr(node, field) <= most, f"has a {field} outside 1 to {most}")

@@ -32,7 +32,9 @@ def _described(node: Node, integer: Node) -> str:
         case ir.SpikeInput():
             return "spikes"
         case ir.Decimate():
-            return f"one step of each {node.factor} samples"
+            words = [f"one step of each {node.factor} samples"]
+            words += ["motion"] if node.motion_shift is not None else []
+            return ", ".join(words + ([f"{node.history} steps of history"] if node.history else []))
         case ir.Connection() if isinstance(integer, ir.Connection):
             words = [f"{node.weights.size:,} {weight_bits(integer)}-bit weights from {node.source}"]
             words += [_window(node)] if isinstance(node, ir.Conv) else []

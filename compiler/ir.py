@@ -97,7 +97,8 @@ class SpikeInput(Node):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Decimate(Node):
-    """Makes one step of each `factor` samples: all levels, then all motions if there are any.
+    """Makes one step of each `factor` samples: all levels, then all motions if there are any,
+    then the levels of the `history` steps before, latest first and 0 before the first step.
 
     level = sum(x[n]) / 2**level_shift
     motion = sum(|x[n] - x[n-1]|) / 2**motion_shift, over neighbours within the step
@@ -108,6 +109,7 @@ class Decimate(Node):
     factor: int
     level_shift: int
     motion_shift: int | None = None
+    history: int = 0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -261,7 +263,10 @@ class Membrane(Readout):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BinnedSum(Readout):
-    """scores[t] = scores[t-1] + spikes[t] @ weights[min(t // steps_per_bin, last bin)]"""
+    """scores[t] = scores[t-1] + spikes[t] @ weights[min(t // steps_per_bin, last bin)]
+
+    The spikes may be counts.
+    """
 
     weights: Array
     steps_per_bin: int

@@ -86,21 +86,30 @@ def _decimate(node: ir.Decimate) -> Body:
         _number("level_gain", node.factor / 2**node.level_shift),
         "level = Mul(mean, level_gain)",
     ]
-    if node.motion_shift is None:
-        return Body([*lines, "y = Identity(level)"])
-    lines += [
-        _integers("one", 1),
-        _integers("last", -1),
-        _integers("end", node.factor),
-        "later = Slice(x, one, end, zero)",
-        "earlier = Slice(x, zero, last, zero)",
-        "differences = Sub(later, earlier)",
-        "moved = ReduceL1(differences, zero)",
-        _number("divisor", 2**node.motion_shift),
-        "motion = Div(moved, divisor)",
-        "y = Concat<axis = 1>(level, motion)",
-    ]
-    return Body(lines)
+    parts, states = ["level"], {}
+    if node.motion_shift is not None:
+        parts.append("motion")
+        lines += [
+            _integers("one", 1),
+            _integers("last", -1),
+            _integers("end", node.factor),
+            "later = Slice(x, one, end, zero)",
+            "earlier = Slice(x, zero, last, zero)",
+            "differences = Sub(later, earlier)",
+            "moved = ReduceL1(differences, zero)",
+            _number("divisor", 2**node.motion_shift),
+            "motion = Div(moved, divisor)",
+        ]
+    if node.history:
+        states["past"] = node.size // (len(parts) + node.history) * node.history
+        parts.append("past")
+        lines += [
+            "levels = Concat<axis = 1>(level, past)",
+            _integers("kept", states["past"]),
+            _integers("across", 1),
+            "past_next = Slice(levels, zero, kept, across)",
+        ]
+    return Body([*lines, f"y = Concat<axis = 1>({', '.join(parts)})"], states)
 
 
 def _connection(node: ir.Connection) -> Body:

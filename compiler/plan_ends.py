@@ -24,7 +24,8 @@ def input_stage(graph: Graph, node: ir.ValueInput | ir.SpikeInput) -> Stage:
 
 
 def decimator_stage(graph: Graph, node: ir.Decimate) -> Stage:
-    sums = Field(f"{node.name}_sums", "int32_t", node.size)
+    words_a_channel = 1 if node.motion_shift is None else 3
+    sums = Field(f"{node.name}_sums", "int32_t", graph[node.source].size * words_a_channel)
     fields = [values_field(node), sums, Field(f"{node.name}_taken", "uint16_t")]
     return Stage("decimator", node, graph[node.source], fields=fields)
 
@@ -32,11 +33,9 @@ def decimator_stage(graph: Graph, node: ir.Decimate) -> Stage:
 def encoder_stage(graph: Graph, node: ir.Neurons) -> Stage | None:
     """Spiking neurons that one connection from values drives; None for any others."""
     name, feed = node.name, graph[node.source]
-    if (
-        graph.signal_from(node) is not Signal.SPIKES
-        or not isinstance(feed, ir.Connection)
-        or not _encodes(graph, feed)
-    ):
+    if not isinstance(feed, ir.Connection) or not _encodes(graph, feed):
+        return None
+    if graph.signal_from(node) is not Signal.SPIKES and not _counts_by_shifting(node, feed):
         return None
     bias = np.zeros(node.size, np.int64) if feed.bias is None else feed.bias
     if isinstance(feed, ir.Spread):
@@ -60,6 +59,19 @@ def _encodes(graph: Graph, feed: Node) -> bool:
     return fits and graph.signal_into(feed) is Signal.VALUES
 
 
+def _counts_by_shifting(node: ir.Neurons, feed: ir.Connection) -> bool:
+    """Whether spk_step_counting_mixer covers these neurons, which fire several times a step."""
+    return (
+        isinstance(feed, ir.Dense)
+        and node.current_decay is None
+        and node.threshold is not None
+        and node.threshold.ndim == 0
+        and int(node.threshold).bit_count() == 1
+        and node.reset_drop is not None
+        and np.array_equal(node.reset_drop, node.threshold)
+    )
+
+
 def _mixing_quads(weights: Array) -> Array:
     """Values x neurons, in the order that spk_encoder.h wants."""
     weights = zero_padded(weights, 2, 4)
@@ -75,7 +87,10 @@ def readout_stage(graph: Graph, node: ir.Readout) -> Stage:
         started = Field(f"{name}_started", "uint8_t")
         return Stage("membrane", node, source, fields=[scores, started])
     if isinstance(node, ir.BinnedSum):
-        rows = np.concatenate([tiled_rows(weights) for weights in node.weights])
+        if graph.signal_from(source) is Signal.COUNTS:
+            rows = zero_padded(node.weights, 1, 1, 4).ravel() + 128
+        else:
+            rows = np.concatenate([tiled_rows(weights) for weights in node.weights])
         clock = [Field(f"{name}_steps_in_bin", "uint16_t"), Field(f"{name}_bin", "uint8_t")]
         weights = Constant(f"{name}_weights", "uint8_t", rows)
         return Stage("binned_sum", node, source, constants=[weights], fields=[scores, *clock])

@@ -20,6 +20,8 @@ VALUE_SCALE = 2048  # counts for a standardised value of 1
 _GAIN_MAX = 255
 _FEWEST_THRESHOLD_COUNTS = 16
 _ENCODER_THRESHOLD_COUNTS = 256
+# The voltage of a neuron that counts spans many thresholds, so each can be coarser.
+_COUNTING_THRESHOLD_BITS = 6
 # For a voltage that is read, on input that the calibration has not seen.
 _HEADROOM = 3
 # Inputs give up as many as four bits so that weights of this many counts fit a 32-bit sum.
@@ -187,6 +189,8 @@ class _Layer:
         shift = self._shift(sum_scale)
         if self.neurons.threshold is None:
             sum_scale = self.scale * 2**shift
+        elif self._counts_by_shifting:
+            sum_scale, shift = self._power_of_two_threshold(sum_scale)
         self.scale = sum_scale / 2**shift
         nodes: list[Node] = []
         for feed in scaled:
@@ -197,6 +201,22 @@ class _Layer:
                 feed, bias = replace(feed, shift=shift), returned + (0 if bias is None else bias)
             nodes.append(replace(feed, weights=weights, bias=bias))
         return nodes
+
+    @property
+    def _counts_by_shifting(self) -> bool:
+        node = self.neurons
+        shared = node.threshold is not None and node.threshold.ndim == 0
+        return node.max_spikes > 1 and shared and len(self.chain) == 1 and not self.wide
+
+    def _power_of_two_threshold(self, sum_scale: float) -> tuple[float, int]:
+        """The sums' scale and shift, for a threshold that a shift divides by."""
+        assert self.neurons.threshold is not None
+        threshold = float(self.neurons.threshold)
+        bits = math.floor(math.log2(sum_scale * threshold))
+        shift = max(bits - math.floor(math.log2(self.scale * threshold)), 0)
+        if self.recipe.thrifty and shift < 8 and bits - 8 >= _COUNTING_THRESHOLD_BITS:
+            shift = 8
+        return 2.0**bits / threshold, shift
 
     def _per_count(self, feed: ir.Connection, input_shift: int) -> ir.Connection:
         """The connection with float weights for its input's integer counts."""
@@ -229,7 +249,7 @@ class _Layer:
                 changes[key] = self._decay(value)
             elif key == "threshold":
                 level = value * self.scale
-                first_firing = np.ceil(level) if node.inclusive else np.floor(level) + 1
+                first_firing = np.ceil(level - 1e-9) if node.inclusive else np.floor(level) + 1
                 changes[key] = ir.collapsed(_rounded(first_firing))
             elif key == "reset_drop":
                 changes[key] = ir.collapsed(_rounded(np.maximum(value * self.scale, 1)))
@@ -262,5 +282,7 @@ def _recogniser(node: ir.Recogniser) -> tuple[ir.Recogniser, float]:
     fast, slow = np.ceil(largest * scale / NARROW_WEIGHT_MAX - 1e-6).clip(1).astype(int).tolist()
     weights = _rounded(node.weights * scale / np.tile([fast, slow], node.size))
     bias, silent = _rounded(node.bias * scale), _rounded(node.silent)
-    gained = replace(node, weights=weights, bias=bias, silent=silent, fast_gain=fast, slow_gain=slow)
+    gained = replace(
+        node, weights=weights, bias=bias, silent=silent, fast_gain=fast, slow_gain=slow
+    )
     return gained, scale

@@ -23,7 +23,9 @@ def recognise(
     node: Recogniser, state: dict[str, Array], sums: Array, math: FloatArithmetic
 ) -> dict[str, Array]:
     old, leaks = state["leaky_sum"], np.tile([node.fast_leak, node.slow_leak], node.size)
-    traces = old - math.shift(old, leaks) + sums * np.tile([node.fast_gain, node.slow_gain], node.size)
+    traces = (
+        old - math.shift(old, leaks) + sums * np.tile([node.fast_gain, node.slow_gain], node.size)
+    )
     scores = node.bias + traces[:, 0::2] + traces[:, 1::2]
     best = scores.argmax(axis=1)
     leader = (best + 1) * ((scores.max(axis=1) > 0) & (node.silent[best] == 0))

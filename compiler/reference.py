@@ -41,12 +41,14 @@ def _decimate(node: ir.Decimate, samples: Array, math: FloatArithmetic) -> Array
     total = np.add.reduceat(samples, starts)
     total = total + math.mean(total, present) * (node.factor - present)
     level = math.shift(total, node.level_shift)
-    if node.motion_shift is None:
-        return level
-    differences = np.abs(np.diff(samples, axis=0, prepend=samples[:1]))
-    differences[starts] = 0
-    motion = math.shift(np.add.reduceat(differences, starts), node.motion_shift)
-    return np.hstack([level, math.saturate(motion)])
+    parts = [level]
+    if node.motion_shift is not None:
+        differences = np.abs(np.diff(samples, axis=0, prepend=samples[:1]))
+        differences[starts] = 0
+        moved = math.shift(np.add.reduceat(differences, starts), node.motion_shift)
+        parts.append(math.saturate(moved))
+    parts += [np.pad(level, [(lag, 0), (0, 0)])[:-lag] for lag in range(1, node.history + 1)]
+    return np.hstack(parts)
 
 
 class Simulation:

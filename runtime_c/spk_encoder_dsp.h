@@ -13,29 +13,36 @@
 
 #define SPK_DSP_MIX_OUTPUTS                                                                        \
     [a] "+&r"(sums->a), [b] "+&r"(sums->b), [c] "+&r"(sums->c), [d] "+&r"(sums->d),                \
-    [weights] "+&r"(*weights), [values] "+&r"(values), [x] "=&r"(x)
+    [weights] "+&r"(*weights), [values] "+&r"(*values), [x] "=&r"(x)
+
+SPK_INLINE void spk_mix_pair(spk_quad *sums, const spk_mix_weight **weights,
+                             const int16_t **values) {
+    uint32_t x;
+    __asm__("ldr %[x], [%[values]], #4\n"
+            SPK_DSP_MIX_PAIR(x)
+            : SPK_DSP_MIX_OUTPUTS
+            :
+            : "r8", "r10", "r11", "r12", "memory");
+}
+
+SPK_INLINE void spk_mix_two_pairs(spk_quad *sums, const spk_mix_weight **weights,
+                                  const int16_t **values) {
+    uint32_t x, y;
+    __asm__("ldrd %[x], %[y], [%[values]], #8\n"
+            SPK_DSP_MIX_PAIR(x)
+            SPK_DSP_MIX_PAIR(y)
+            : SPK_DSP_MIX_OUTPUTS, [y] "=&r"(y)
+            :
+            : "r8", "r10", "r11", "r12", "memory");
+}
+// clang-format on
 
 SPK_INLINE void spk_mix_quad(spk_quad *sums, const spk_mix_weight **weights, const int16_t *values,
                              unsigned pairs) {
-    uint32_t x, y, rounds = pairs / 2;
+    SPK_UNROLLED(pairs / 2, spk_mix_two_pairs(sums, weights, &values));
     if (pairs % 2 != 0) {
-        __asm__("ldr %[x], [%[values]], #4\n"
-                SPK_DSP_MIX_PAIR(x)
-                : SPK_DSP_MIX_OUTPUTS
-                :
-                : "r8", "r10", "r11", "r12", "memory");
-    }
-    if (rounds != 0) {
-        __asm__("1: ldrd %[x], %[y], [%[values]], #8\n"
-                SPK_DSP_MIX_PAIR(x)
-                SPK_DSP_MIX_PAIR(y)
-                "subs %[rounds], #1\n"
-                "bne 1b"
-                : SPK_DSP_MIX_OUTPUTS, [y] "=&r"(y), [rounds] "+&r"(rounds)
-                :
-                : "r8", "r10", "r11", "r12", "cc", "memory");
+        spk_mix_pair(sums, weights, &values);
     }
 }
-// clang-format on
 
 #endif

@@ -3,6 +3,7 @@
 #define SPK_READOUT_H
 
 #include "spk_neurons.h"
+#include "spk_readout_counts.h"
 #include "spk_synapses.h"
 
 SPK_INLINE void spk_count_spikes(int32_t *scores, const spk_spikes *spikes) {
@@ -57,18 +58,26 @@ SPK_INLINE void spk_score_tile(int32_t *scores, const spk_synapses *synapses, un
     } while (++lane != count);
 }
 
-/* Adds the spikes' weights in the current bin to the scores. The last bin never ends. */
-SPK_INLINE void spk_score_bins(int32_t *scores, const spk_bins *bins, const spk_spikes *spikes) {
-    const unsigned bin = *bins->bin, rest = bins->classes % SPK_TILE, whole = bins->classes - rest;
-    if (bin + 1 < bins->bins && ++*bins->steps_in_bin == bins->steps_per_bin) {
+/* The synapses of this step's bin; also counts the step. The last bin never ends. */
+SPK_INLINE spk_synapses spk_step_bins(const spk_bins *bins) {
+    const unsigned bin = bins->bins == 1 ? 0u : *bins->bin;
+    if (bin + 1 < bins->bins &&
+        (bins->steps_per_bin == 1 || ++*bins->steps_in_bin == bins->steps_per_bin)) {
         *bins->bin = (uint8_t)(bin + 1);
         *bins->steps_in_bin = 0;
     }
+    spk_synapses synapses = bins->synapses;
+    synapses.weights += (spk_row_offset)bin * synapses.inputs * spk_padded(bins->classes);
+    return synapses;
+}
+
+/* Adds the spikes' weights in the current bin to the scores. */
+SPK_INLINE void spk_score_bins(int32_t *scores, const spk_bins *bins, const spk_spikes *spikes) {
+    const unsigned rest = bins->classes % SPK_TILE, whole = bins->classes - rest;
+    const spk_synapses synapses = spk_step_bins(bins);
     if (spk_silent(spikes)) {
         return;
     }
-    spk_synapses synapses = bins->synapses;
-    synapses.weights += (spk_row_offset)bin * synapses.inputs * spk_padded(bins->classes);
     for (unsigned first = 0; first != whole; first += SPK_TILE) {
         spk_score_tile(scores, &synapses, first, SPK_TILE, spikes);
     }
@@ -77,17 +86,29 @@ SPK_INLINE void spk_score_bins(int32_t *scores, const spk_bins *bins, const spk_
     }
 }
 
+/* spk_score_bins for neurons that fire several times a step. */
+SPK_INLINE void spk_score_counts(int32_t *scores, const spk_bins *bins, const int16_t *counts) {
+    const spk_synapses synapses = spk_step_bins(bins);
+    spk_add_counted_rows(scores, bins->classes, &synapses, counts);
+}
+
 /* The first class with the highest score, or -1 while all scores are equal. */
 SPK_INLINE int spk_best_class(const int32_t *scores, unsigned classes) {
-    unsigned best = 0;
-    bool all_equal = true;
-    for (unsigned other = 1; other < classes; other++) {
-        if (scores[other] != scores[best]) {
-            all_equal = false;
-            best = scores[other] > scores[best] ? other : best;
-        }
+    const int32_t *best = scores, *const end = scores + classes, *other = scores + 1;
+    int32_t highest = *best;
+    while (other != end && *other == highest) {
+        other++;
     }
-    return all_equal ? -1 : (int)best;
+    if (other == end) {
+        return -1;
+    }
+    do {
+        if (*other > highest) {
+            highest = *other;
+            best = other;
+        }
+    } while (++other != end);
+    return (int)(best - scores);
 }
 
 /* 0 to 99: 0 for a tie, 50 when the best class leads by `unit`, the score of one logit. */

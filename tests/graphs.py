@@ -16,6 +16,8 @@ from spikec.compiler.windows import Axis
 SIZES = (1, 2, 3, 4, 5, 7, 8, 9, 12, 13, 16, 17, 21, 24, 27, 32, 35)
 # Seeds from here on give graphs that branch and loop, as imported networks do.
 BRANCHING = 100
+# These give classifiers whose encoders fire several times a step.
+COUNTING = range(60, BRANCHING)
 
 
 def bounded(node, signal):
@@ -62,33 +64,39 @@ def random_weights(random, *shape):
     return random.integers(-100, 128, shape)
 
 
-def random_front(random):
-    channels = int(random.integers(1, 8))
+def random_input(random, channels):
     center = random.normal(0, 100, channels)
     spread = 10 ** random.uniform(-2, 2, channels)
-    nodes = [
-        ir.ValueInput(
-            name="input",
-            source=ir.SAMPLES,
-            size=channels,
-            center=center,
-            scale=2048 / spread,
-            low=center - 2 * spread,
-            high=center + 2 * spread,
-        )
-    ]
+    return ir.ValueInput(
+        name="input",
+        source=ir.SAMPLES,
+        size=channels,
+        center=center,
+        scale=2048 / spread,
+        low=center - 2 * spread,
+        high=center + 2 * spread,
+    )
+
+
+def random_sampler(random, channels, motion, history=0, factor=None):
+    factor = factor or int(random.integers(2, 6))
+    return ir.Decimate(
+        name="sampler",
+        source="input",
+        size=channels * (1 + motion + history),
+        factor=factor,
+        level_shift=(factor - 1).bit_length(),
+        motion_shift=int(random.integers(3)) if motion else None,
+        history=history,
+    )
+
+
+def random_front(random):
+    channels = int(random.integers(1, 8))
+    nodes = [random_input(random, channels)]
     if random.random() < 0.7:
         factor, motion = int(random.integers(2, 6)), random.random() < 0.6
-        nodes.append(
-            ir.Decimate(
-                name="sampler",
-                source="input",
-                size=channels * (1 + motion),
-                factor=factor,
-                level_shift=(factor - 1).bit_length(),
-                motion_shift=int(random.integers(3)) if motion else None,
-            )
-        )
+        nodes.append(random_sampler(random, channels, motion, factor=factor))
     values = nodes[-1]
     if random.random() < 0.5:
         kind, size, shift = ir.Dense, int(random.choice(SIZES)), random.choice([0, 5, 8])
@@ -105,6 +113,8 @@ def random_front(random):
 
 
 def random_graph(seed):
+    if seed in COUNTING:
+        return counting_graph(seed)
     return (branching_graph if seed >= BRANCHING else chain_graph)(seed)
 
 
@@ -149,6 +159,47 @@ def chain_graph(seed):
             steps_per_bin=int(random.integers(1, 9)),
         )
     return finished(*nodes, readout)
+
+
+def counting_graph(seed):
+    """The default classifier's shape. Every fourth has more mixing weights than get a word each,
+    every fifth has sums past 16 bits, and every seventh a threshold that no shift divides by."""
+    random = np.random.default_rng(seed)
+    channels = 17 if seed % 4 == 3 else int(random.integers(1, 12))
+    first = random_input(random, channels)
+    motion, history = seed % 2 == 0 or seed % 4 == 3, int(random.integers(3))
+    sampler = random_sampler(random, channels, motion, history)
+    size = 35 if seed % 4 == 3 else int(random.choice(SIZES[2:]))
+    feed = ir.Dense(
+        name="mix",
+        source=sampler.name,
+        size=size,
+        weights=random_weights(random, sampler.size, size),
+        bias=random.integers(-(10**5), 10**5, size),
+        shift=int(random.choice([2, 8])),
+    )
+    wide = seed % 5 == 4
+    threshold = np.array(2 ** int(random.integers(0, 6 if wide else 15)) + 2 * (seed % 7 == 6))
+    encoder = ir.Neurons(
+        name="encoder",
+        source=feed.name,
+        size=size,
+        decay=random_decay(random, (size,) if seed % 3 == 2 else ()),
+        threshold=threshold,
+        reset=Reset.SUBTRACT,
+        reset_drop=threshold,
+        max_spikes=999 if wide else int(random.choice([2, 7])),
+    )
+    classes = int(random.choice(SIZES[1:]))
+    readout = ir.BinnedSum(
+        name="readout",
+        source=encoder.name,
+        size=classes,
+        unit=np.array(300),
+        weights=random_weights(random, random.integers(1, 4), size, classes),
+        steps_per_bin=int(random.integers(1, 4)),
+    )
+    return finished(first, sampler, feed, encoder, readout)
 
 
 def finished(*nodes):

@@ -100,6 +100,40 @@ def test_a_layer_sleeps_then_jumps_and_forgets_a_gap_beyond_its_table():
     assert history(graph, gap)[-1] == -100
 
 
+def test_counts_of_a_sampler_with_history_go_to_their_bins():
+    one, threshold = np.ones(1), np.array(4)
+    nodes = (
+        ir.ValueInput(
+            name="input", source=ir.SAMPLES, size=1, center=0 * one, scale=one, low=one, high=one
+        ),
+        ir.Decimate(name="sampler", source="input", size=2, factor=2, level_shift=1, history=1),
+        ir.Dense(name="mix", source="sampler", size=1, weights=np.array([[2], [-1]])),
+        ir.Neurons(
+            name="layer",
+            source="mix",
+            size=1,
+            decay=np.array(32768),
+            threshold=threshold,
+            reset=ir.Reset.SUBTRACT,
+            reset_drop=threshold,
+            max_spikes=3,
+        ),
+        ir.BinnedSum(
+            name="readout",
+            source="layer",
+            size=2,
+            unit=np.array(1),
+            weights=np.array([[[1, 0]], [[0, -10]]]),
+            steps_per_bin=1,
+        ),
+    )
+    graph, samples = check(with_bounds(ir.Graph(nodes, integer=True))), [4, 6, 12, 12, 0, 0]
+    assert history(graph, samples, "output") == [2, 3, 0]
+    assert history(graph, samples) == [2, 8, -8]
+    assert final_scores(graph, [np.array(samples)[:, None]]).tolist() == [[2, -30]]
+    assert graph.readout.bound == 30
+
+
 def test_floats_round_away_from_zero_saturate_and_take_nan_as_the_center():
     one = np.ones(1)
     node = ir.ValueInput(name="x", source="", size=1, center=one, scale=2 * one, low=one, high=one)
