@@ -3,7 +3,9 @@ import pytest
 import torch
 from equation9 import equation9, fire
 
-from spikec.training import CubaEncoder, Sampler, SrmLayer
+from spikec.training import CountingEncoder, CubaEncoder, Sampler, SrmLayer
+from spikec.training.augmentation import UNCHANGED, RunningSums
+from spikec.training.layers import within
 
 
 def gradients(output, inputs):
@@ -37,6 +39,37 @@ def test_fused_encoder_matches_autograd():
     assert torch.equal(fused, literal)
     inputs = [values, encoder.gain, encoder.bias]
     torch.testing.assert_close(gradients(fused, inputs), gradients(literal, inputs))
+
+
+def test_fused_counting_encoder_matches_autograd():
+    torch.manual_seed(0)
+    encoder = CountingEncoder(3, 11, decay=0.5, max_spikes=4).double()
+    values = torch.randn(2, 40, 3, dtype=torch.float64, requires_grad=True)
+    gain, bias = encoder.gain_and_bias()
+    voltage, outputs = 0, []
+    for step in values.unbind(1):
+        voltage = 0.5 * voltage + step @ gain + bias
+        ramp = voltage.clamp(0, 1) ** 2 / 2 + voltage.clamp(1, 5)
+        outputs.append(voltage.detach().floor().clamp(0, 4) + (ramp - ramp.detach()))
+        voltage = voltage - outputs[-1]
+    fused, literal = encoder(values), torch.stack(outputs, 1)
+    assert fused.unique().tolist() == [0, 1, 2, 3, 4]
+    assert torch.equal(fused, literal)
+    inputs = [values, encoder.weight, encoder.offset]
+    torch.testing.assert_close(gradients(fused, inputs), gradients(literal, inputs))
+
+
+@pytest.mark.parametrize("options", [(1,), (4, True, 2), (7, False, 1)])
+def test_running_sums_give_the_samplers_steps(options):
+    torch.manual_seed(0)
+    cases = [torch.randn(length, 2) * 5 + 100 for length in (1, 2, 9, 28, 30)]
+    sampler = Sampler(2, *options)
+    sampler.fit(cases)
+    sums = RunningSums(cases, sampler)
+    found = sums.steps(torch.arange(5), sums.lengths, sampler, UNCHANGED)
+    wanted = sampler(torch.nn.utils.rnn.pad_sequence(cases, batch_first=True), sums.lengths)
+    running = within(sampler.steps(sums.lengths), wanted.shape[1])
+    torch.testing.assert_close(found * running, wanted * running)
 
 
 def test_nef_initialisation_tiles_the_range_with_both_signs():

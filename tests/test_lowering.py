@@ -16,6 +16,7 @@ from spikec.compiler.reference import final_scores, simulate
 from spikec.compiler.sleep import add_sleep_tables
 from spikec.training import (
     BinnedReadout,
+    CountingEncoder,
     CountReadout,
     CubaEncoder,
     Sampler,
@@ -61,6 +62,12 @@ def networks():
     deep = [SrmLayer(15, 20, weight_scale=3), SrmLayer(20, 4, tau_r=3, weight_scale=3)]
     return {
         "counting": SrmClassifier(Sampler(3), CubaEncoder(3, 15), deep, CountReadout(0.5)),
+        "several spikes": SrmClassifier(
+            Sampler(3, factor=5, motion=True, history=2),
+            CountingEncoder(12, 9),
+            [],
+            BinnedReadout(9, 4, bins=8, smoothing=0.7),
+        ),
         "binned": SrmClassifier(
             Sampler(3, factor=3, motion=True),
             CubaEncoder(6, 17, mix=True, tau=torch.linspace(1, 5, 17)),
@@ -95,7 +102,7 @@ def test_onnxruntime_agrees_with_the_reference_on_every_node_and_option(seed, tm
     np.testing.assert_allclose(found, wanted, atol=1e-4 * np.abs(wanted).max())
 
 
-@pytest.mark.parametrize("kind", ["counting", "binned"])
+@pytest.mark.parametrize("kind", ["counting", "several spikes", "binned"])
 def test_onnxruntime_and_the_reference_agree_with_pytorch(kind, tmp_path):
     network = networks()[kind]
     cases = [torch.randn(length, 3).cumsum(0) * 7 + 100 for length in (31, 47, 48, 50, 62)]

@@ -1,9 +1,35 @@
 import numpy as np
 import pytest
+import torch
 
 import spikec
 from spikec.commands.demonstration import bundled_data
-from spikec.training.presets import Task, paper
+from spikec.training.presets import paper
+from spikec.training.rules import default_design
+from spikec.training.task import Task
+
+
+# Half the instructions of an int8 CNN on CMSIS-NN.
+@pytest.mark.parametrize(("board", "most"), [("nucleo_f411re", 8287), ("nucleo_l073rz", 16_680)])
+def test_the_default_classifier_stays_cheap(board, most, tmp_path):
+    data = bundled_data("BasicMotions", "TRAIN")
+    model = spikec.train(data, tmp_path / "motion.onnx", validate=False).model
+    checked = spikec.verify(spikec.compile(model, tmp_path / "project", board=board).project, data)
+    assert (checked.mismatches, checked.accuracy) == (0, 1)
+    assert checked.cost_per_case <= most
+
+
+def test_classes_that_differ_only_in_pitch_get_short_steps_and_one_bin(tmp_path):
+    random, y = np.random.default_rng(0), np.arange(120) % 3
+    pitch, (phase, size) = np.array([0.3, 0.45, 0.7])[y, None], random.random((2, 120, 1))
+    x = (0.5 + 1.5 * size) * np.sin(pitch * np.arange(400) + 7 * phase)
+    x = (x + 0.3 * random.normal(size=x.shape))[..., None]
+    design = default_design(Task(list(torch.tensor(x[:90]).float()), torch.tensor(y[:90]), 3))
+    assert (design.factor <= 10, design.bins) == (True, 1)
+    np.savez(tmp_path / "train.npz", x=x[:90], y=y[:90])
+    np.savez(tmp_path / "test.npz", x=x[90:], y=y[90:])
+    model = spikec.train(tmp_path / "train.npz", tmp_path / "model.onnx", validate=False).model
+    assert spikec.eval(model, tmp_path / "test.npz").accuracy_integer >= 0.9
 
 
 def test_unequal_lengths(tmp_path):
@@ -31,7 +57,7 @@ def test_awkward_channels_train_and_the_network_shrinks_to_fit_an_uno(tmp_path):
 
 
 def test_the_paper_preset_has_the_papers_shape():
-    ((network, _),) = paper(Task(cases=275, length=144, channels=9, classes=25))
+    ((network, _),) = paper(Task([torch.zeros(144, 9)], torch.zeros(1), classes=25))
     assert [layer.weight.shape for layer in network.layers] == [(45, 300), (300, 300), (300, 25)]
     assert network.sampler.factor == 1
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from spikec.training.layers import (
         BinnedReadout,
+        CountingEncoder,
         CountReadout,
         CubaEncoder,
         Sampler,
@@ -16,7 +17,15 @@ if TYPE_CHECKING:
         SrmLayer,
     )
 
-__all__ = ["BinnedReadout", "CountReadout", "CubaEncoder", "Sampler", "SrmClassifier", "SrmLayer"]
+__all__ = [
+    "BinnedReadout",
+    "CountReadout",
+    "CountingEncoder",
+    "CubaEncoder",
+    "Sampler",
+    "SrmClassifier",
+    "SrmLayer",
+]
 
 
 def __getattr__(name: str) -> Any:

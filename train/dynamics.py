@@ -85,6 +85,21 @@ def _cuba_backward(by_spikes: Array, slope: Array, carry: Array, by_drive: Array
                 step_by_drive[n] = by_voltage[n]
 
 
+@_compiled
+def _counting_forward(drive: Array, constants: Array, voltage: Array, spikes: Array) -> None:
+    decay, none, most = constants
+    cases, steps, size = drive.shape
+    for case in range(cases):
+        kept = np.zeros(size, drive.dtype)
+        for step in range(steps):
+            step_drive = drive[case, step]
+            step_voltage, step_spikes = voltage[case, step], spikes[case, step]
+            for n in range(size):
+                step_voltage[n] = decay * kept[n] + step_drive[n]
+                step_spikes[n] = min(max(np.floor(step_voltage[n]), none), most)
+                kept[n] = step_voltage[n] - step_spikes[n]
+
+
 def _run(loop: Callable[..., None], *tensors: Tensor, outputs: int) -> list[Tensor]:
     """Calls a loop on the CPU with room for its outputs, each shaped like the first tensor."""
     first = tensors[0]
@@ -130,6 +145,29 @@ class _Cuba(torch.autograd.Function):
         # How the next voltage follows this one, through the leak and through the reset.
         carry = (1 - spikes).addcmul_(voltage, slope, value=-1).mul_(decays)
         return _run(_cuba_backward, by_spikes, slope, carry, outputs=1)[0], None, None
+
+
+class _Counting(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, drive: Tensor, decay: float, most: int) -> Tensor:
+        constants = torch.tensor([decay, 0, most], dtype=drive.dtype)
+        voltage, spikes = _run(_counting_forward, drive, constants, outputs=2)
+        context.save_for_backward(voltage)
+        context.decay, context.most = decay, most
+        return spikes
+
+    @staticmethod
+    def backward(context: Any, by_spikes: Tensor) -> tuple[Tensor, None, None]:
+        (voltage,) = context.saved_tensors
+        # The staircase counts as a line, whose slope rises to 1 on the way to the first spike.
+        slope = voltage.clamp(0, 1).mul_(voltage < context.most + 1)
+        carry = (1 - slope).mul_(context.decay)
+        return _run(_cuba_backward, by_spikes, slope, carry, outputs=1)[0], None, None
+
+
+def counted_spikes(drive: Tensor, decay: float, most: int) -> Tensor:
+    """V = decay * V + drive; each whole 1 in V, up to `most`, leaves it as a spike."""
+    return cast(Tensor, _Counting.apply(drive, decay, most))  # type: ignore[no-untyped-call]
 
 
 def srm_spikes(drive: Tensor, decays: tuple[float, float, float], sharpness: float) -> Tensor:

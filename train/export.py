@@ -1,14 +1,18 @@
 """From a trained network to the float form of the IR."""
 
+from dataclasses import replace
+
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from spikec.compiler import ir
 from spikec.compiler.ir import Array, Graph, Node, Reset
 from spikec.training.layers import (
     BinnedReadout,
+    CountingEncoder,
     CountReadout,
-    CubaEncoder,
+    Encoder,
     Sampler,
     SrmClassifier,
     SrmLayer,
@@ -20,7 +24,7 @@ def to_graph(network: SrmClassifier) -> Graph:
     return Graph((*nodes, _readout(network.readout, nodes[-1])))
 
 
-def body_nodes(sampler: Sampler, encoder: CubaEncoder, layers: nn.ModuleList) -> list[Node]:
+def body_nodes(sampler: Sampler, encoder: Encoder, layers: nn.ModuleList) -> list[Node]:
     """All but the readout."""
     nodes = _sampler(sampler)
     nodes += _encoder(encoder, nodes[-1], sampler)
@@ -53,30 +57,40 @@ def _sampler(sampler: Sampler) -> list[Node]:
         factor=sampler.factor,
         level_shift=(sampler.factor - 1).bit_length(),
         motion_shift=int(sampler.motion_shift) if sampler.motion else None,
+        history=sampler.history,
     )
     return [values, decimate]
 
 
-def _encoder(encoder: CubaEncoder, source: Node, sampler: Sampler) -> list[Node]:
-    weights = _array(encoder.gain)
+def _encoder(encoder: Encoder, source: Node, sampler: Sampler) -> list[Node]:
+    weights, bias = map(_array, encoder.gain_and_bias())
     if isinstance(source, ir.Decimate):
         # The device shifts where the sampler divides; the weights make up the difference.
-        weights[: len(sampler.center)] *= 2**source.level_shift / source.factor
+        is_motion = sampler.motion & (np.arange(source.size) // len(sampler.center) == 1)
+        weights[~is_motion] *= 2**source.level_shift / source.factor
     connection = (ir.Dense if encoder.mix else ir.Spread)(
         name="encoder_weights",
         source=source.name,
         size=encoder.size,
         weights=weights,
-        bias=_array(encoder.bias),
+        bias=bias,
     )
     neurons = ir.Neurons(
         name="encoder",
         source=connection.name,
         size=encoder.size,
-        decay=ir.collapsed(_array(encoder.decay)),
+        decay=ir.collapsed(_array(torch.as_tensor(encoder.decay))),
         threshold=np.array(1.0),
         inclusive=False,
     )
+    if isinstance(encoder, CountingEncoder):
+        neurons = replace(
+            neurons,
+            inclusive=True,
+            max_spikes=encoder.max_spikes,
+            reset=Reset.SUBTRACT,
+            reset_drop=np.array(1.0),
+        )
     return [connection, neurons]
 
 
@@ -117,6 +131,6 @@ def _readout(readout: CountReadout | BinnedReadout, source: Node) -> Node:
         source=source.name,
         size=readout.weight.shape[-1],
         unit=unit,
-        weights=_array(readout.weight),
+        weights=_array(readout.bin_weights()),
         steps_per_bin=readout.steps_per_bin,
     )

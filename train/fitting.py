@@ -7,32 +7,32 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor, nn
 
-from spikec.training.augmentation import Augmentation
+from spikec.training.augmentation import Augmentation, RunningSums
 from spikec.training.layers import SrmClassifier
 
 # Called after each update with the updates done and their total.
 Progress = Callable[[int, int], None]
 # Below this many parameters more threads only wait for each other.
 _THREADED_FROM = 50_000
+# Small batches are made several at a time, in about this many numbers.
+_NUMBERS_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """How to train. `activity_cost` is the loss for a population that fires on every step."""
+    """How to train. `activity_cost` is the loss for a population that fires once on every step.
+
+    With `mixup`, each case and its label are blended with up to that share of another case.
+    """
 
     updates: int
     learning_rate: float
     weight_decay: float
     activity_cost: float
     label_smoothing: float = 0.1
+    mixup: float = 0.0
     batch_size: int = 32
     augmentation: Augmentation = field(default_factory=Augmentation)
-
-
-def padded(cases: list[Tensor]) -> tuple[Tensor, Tensor]:
-    """One tensor of cases x samples x channels, and the cases' lengths."""
-    lengths = torch.tensor([len(case) for case in cases])
-    return nn.utils.rnn.pad_sequence(cases, batch_first=True), lengths
 
 
 def fit(
@@ -43,18 +43,16 @@ def fit(
     progress: Progress | None = None,
 ) -> None:
     """Trains `network` in place, drawing on PyTorch's global random generator."""
-    batches = _batches(len(cases), schedule.batch_size)
+    batches = _batches(network, cases, targets, schedule)
 
     def batch_loss() -> Tensor:
-        batch = next(batches)
-        samples, lengths = padded([cases[index] for index in batch])
-        trains = network.spikes(schedule.augmentation(samples, lengths, network.sampler), lengths)
-        loss = nn.functional.cross_entropy(
-            network.readout(trains[-1]), targets[batch], label_smoothing=schedule.label_smoothing
-        )
-        steps = network.sampler.steps(lengths).sum()
-        activity = sum(train.sum() / (steps * train.shape[-1]) for train in trains)
-        return loss + schedule.activity_cost * activity
+        values, steps, wanted = next(batches)
+        trains = network.respond(values, steps)
+        logits = network.readout(trains[-1])
+        wanted = nn.functional.pad(wanted, (0, logits.shape[1] - wanted.shape[1]))
+        loss = nn.functional.cross_entropy(logits, wanted, label_smoothing=schedule.label_smoothing)
+        cost_a_step = schedule.activity_cost / int(steps.sum())
+        return sum((train.sum() * (cost_a_step / train.shape[-1]) for train in trains), loss)
 
     updates, rate, decay = schedule.updates, schedule.learning_rate, schedule.weight_decay
     minimise(network, batch_loss, updates, rate, decay, progress)
@@ -104,11 +102,32 @@ def _threads_for(network: nn.Module) -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def _batches(cases: int, size: int) -> Iterator[list[int]]:
-    """Endless full batches, in which every case comes once an epoch."""
-    waiting: list[int] = []
+def _batches(
+    network: SrmClassifier, cases: list[Tensor], targets: Tensor, schedule: Schedule
+) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    """Endless batches: the sampler's output, each case's steps, and its share of each class."""
+    sampler, size, changes = network.sampler, schedule.batch_size, schedule.augmentation
+    sums, shares = RunningSums(cases, sampler), nn.functional.one_hot(targets).float()
+    numbers = size * sampler.size * int(sampler.steps(sums.lengths.max()))
+    for chosen in _draws(targets, size * (1 + _NUMBERS_AT_ONCE // numbers)):
+        lengths = sums.lengths[chosen]
+        values, wanted = sums.steps(chosen, lengths, sampler, changes), shares[chosen]
+        if schedule.mixup:
+            others, blend = chosen.roll(1), schedule.mixup * torch.rand(len(chosen), 1)
+            values.lerp_(sums.steps(others, lengths, sampler, changes), blend[..., None])
+            wanted.lerp_(shares[others], blend)
+        for start in range(0, len(chosen), size):
+            batch = slice(start, start + size)
+            steps = sampler.steps(lengths[batch])
+            yield values[batch, : int(steps.max())], steps, wanted[batch]
+
+
+def _draws(targets: Tensor, size: int) -> Iterator[Tensor]:
+    """Endless lots of `size` cases, by epochs."""
+    epoch = torch.arange(len(targets))
+    waiting = epoch[:0]
     while True:
         while len(waiting) < size:
-            waiting += torch.randperm(cases).tolist()
-        yield waiting[-size:]
-        del waiting[-size:]
+            waiting = torch.cat([waiting, epoch[torch.randperm(len(epoch))]])
+        yield waiting[:size]
+        waiting = waiting[size:]

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from spikec.training.dynamics import cuba_spikes, srm_spikes
+from spikec.training.dynamics import counted_spikes, cuba_spikes, srm_spikes
 
 
 def within(lengths: Tensor, steps: int) -> Tensor:
@@ -22,7 +22,8 @@ class Sampler(nn.Module):
     """Standardises raw samples and turns each `factor` of them into one step.
 
     A step holds each channel's mean. With `motion` it also holds each channel's summed absolute
-    difference between the step's samples, over a power of two.
+    difference between the step's samples, over a power of two. Last come the means of the
+    `history` steps before, which let an encoder see slopes and rhythms.
     """
 
     center: Tensor
@@ -31,12 +32,14 @@ class Sampler(nn.Module):
     high: Tensor
     motion_shift: Tensor
 
-    def __init__(self, channels: int, factor: int = 1, motion: bool = False) -> None:
+    def __init__(
+        self, channels: int, factor: int = 1, motion: bool = False, history: int = 0
+    ) -> None:
         super().__init__()
-        if motion and factor < 2:
-            raise ValueError("motion needs at least 2 samples a step")
-        self.factor, self.motion = factor, motion
-        self.size = channels * (2 if motion else 1)
+        if (motion or history) and factor < 2:
+            raise ValueError("motion and history need at least 2 samples a step")
+        self.factor, self.motion, self.history = factor, motion, history
+        self.size = channels * (1 + motion + history)
         self.register_buffer("center", torch.zeros(channels))
         self.register_buffer("spread", torch.ones(channels))
         self.register_buffer("low", torch.full((channels,), -4.0))
@@ -70,10 +73,16 @@ class Sampler(nn.Module):
         blocks = torch.where(present, standard, 0).unflatten(1, (-1, self.factor))
         present = present.unflatten(1, (-1, self.factor))
         means: Tensor = blocks.sum(2) / present.sum(2).clamp(min=1)
-        if not self.motion:
-            return means
-        motion = (blocks.diff(dim=2).abs() * present[:, :, 1:]).sum(2)
-        return torch.cat([means, motion / 2.0**self.motion_shift], dim=-1)
+        motion = (blocks.diff(dim=2).abs() * present[:, :, 1:]).sum(2) if self.motion else None
+        return self.joined(means, motion)
+
+    def joined(self, means: Tensor, motion: Tensor | None) -> Tensor:
+        """Whole steps, from their standardised means and summed differences."""
+        parts = [means] if motion is None else [means, motion / 2.0**self.motion_shift]
+        parts += [
+            nn.functional.pad(means, (0, 0, lag, 0))[:, :-lag] for lag in range(1, self.history + 1)
+        ]
+        return torch.cat(parts, dim=-1)
 
 
 class CubaEncoder(nn.Module):
@@ -130,11 +139,57 @@ class CubaEncoder(nn.Module):
         self.gain.mul_(slope.view(-1, columns))
         self.bias.copy_(onset_drive - slope * intercept)
 
+    def gain_and_bias(self) -> tuple[Tensor, Tensor]:
+        return self.gain, self.bias
+
     def _project(self, values: Tensor) -> Tensor:
         return values @ self.gain if self.mix else (values[..., None] * self.gain).flatten(-2)
 
     def forward(self, values: Tensor) -> Tensor:
         return cuba_spikes(self._project(values) + self.bias, self.decay, self.sharpness)
+
+
+class CountingEncoder(nn.Module):
+    """Leaky neurons that mix all features and fire several times a step: V = decay * V + drive.
+
+    A neuron fires once for each threshold in V, up to `max_spikes` times, and keeps the rest. One
+    such step carries as much as many steps of single spikes.
+    """
+
+    # Spikes for a standardised input of 1 through a weight of 1.
+    SPIKES_A_UNIT = 4.0
+    mix = True
+    center: Tensor
+    spread: Tensor
+
+    def __init__(
+        self, features: int, size: int, *, decay: float = 0.25, max_spikes: int = 15
+    ) -> None:
+        super().__init__()
+        self.size, self.decay, self.max_spikes = size, decay, max_spikes
+        self.weight = nn.Parameter(torch.randn(features, size) * 0.5 / math.sqrt(features))
+        self.offset = nn.Parameter(torch.randn(size) * 0.2)
+        self.register_buffer("center", torch.zeros(features))
+        self.register_buffer("spread", torch.ones(features))
+
+    @torch.no_grad()
+    def fit(self, values: Tensor) -> None:
+        """Standardises `values`, steps x features, as far as 8-bit weights can make up for."""
+        spread = values.std(0, correction=0)
+        self.center.copy_(values.mean(0))
+        self.spread.copy_(spread.clamp(min=max(float(spread.max()) / 4, 1e-3)))
+
+    def gain_and_bias(self) -> tuple[Tensor, Tensor]:
+        """drive = x @ gain + bias"""
+        gain = self.weight * (self.SPIKES_A_UNIT / self.spread[:, None])
+        return gain, self.offset * self.SPIKES_A_UNIT + 0.5 - self.center @ gain
+
+    def forward(self, values: Tensor) -> Tensor:
+        gain, bias = self.gain_and_bias()
+        return counted_spikes(values @ gain + bias, self.decay, self.max_spikes)
+
+
+Encoder = CubaEncoder | CountingEncoder
 
 
 class SrmLayer(nn.Module):
@@ -188,22 +243,42 @@ class CountReadout(nn.Module):
 class BinnedReadout(nn.Module):
     """Linear scores, with a set of weights for each stretch of `steps_per_bin` steps.
 
-    The last bin lasts until the case ends. `gain` scales the weights into logits.
+    The last bin lasts until the case ends. `gain` scales the weights into logits. With
+    `smoothing`, what one bin learns spreads to its neighbours, by a Gaussian of that many bins.
     """
 
+    blur: Tensor
+
     def __init__(
-        self, inputs: int, classes: int, bins: int = 1, steps_per_bin: int = 1, gain: float = 1.0
+        self,
+        inputs: int,
+        classes: int,
+        bins: int = 1,
+        steps_per_bin: int = 1,
+        gain: float = 1.0,
+        smoothing: float = 0.0,
     ) -> None:
         super().__init__()
         self.steps_per_bin, self.gain = steps_per_bin, gain
         self.weight = nn.Parameter(torch.randn(bins, inputs, classes) * 0.1 / math.sqrt(inputs))
+        apart = torch.arange(bins)[:, None] - torch.arange(bins)
+        blur = torch.exp(-0.5 * (apart / max(smoothing, 1e-3)) ** 2)
+        blur = blur * (blur > 1e-6)  # products of tiny numbers are denormal, and slow
+        self.register_buffer("blur", nn.functional.normalize(blur))
 
-    def forward(self, spikes: Tensor) -> Tensor:
+    def bin_weights(self) -> Tensor:
+        """Bins x inputs x classes, after smoothing."""
+        return (self.blur @ self.weight.flatten(1)).view_as(self.weight)
+
+    def binned(self, spikes: Tensor) -> Tensor:
+        """Cases x bins x inputs: the spikes in each bin."""
         bins = len(self.weight)
         steps = torch.arange(spikes.shape[1], device=spikes.device)
         membership = nn.functional.one_hot((steps // self.steps_per_bin).clamp(max=bins - 1), bins)
-        counts = membership.T.to(spikes.dtype) @ spikes
-        return counts.flatten(1) @ self.weight.flatten(0, 1) * self.gain
+        return membership.T.to(spikes.dtype) @ spikes
+
+    def forward(self, spikes: Tensor) -> Tensor:
+        return self.binned(spikes).flatten(1) @ self.bin_weights().flatten(0, 1) * self.gain
 
 
 class SrmClassifier(nn.Module):
@@ -212,7 +287,7 @@ class SrmClassifier(nn.Module):
     def __init__(
         self,
         sampler: Sampler,
-        encoder: CubaEncoder,
+        encoder: Encoder,
         layers: list[SrmLayer],
         readout: CountReadout | BinnedReadout,
     ) -> None:
@@ -232,10 +307,14 @@ class SrmClassifier(nn.Module):
         """The spikes of the encoder and of each layer; none after a case's end."""
         if lengths is None:
             lengths = torch.full((len(samples),), samples.shape[1], device=samples.device)
-        trains = [self.encoder(self.sampler(samples, lengths))]
+        return self.respond(self.sampler(samples, lengths), self.sampler.steps(lengths))
+
+    def respond(self, values: Tensor, steps: Tensor) -> list[Tensor]:
+        """`spikes`, from the sampler's output and each case's number of steps."""
+        trains = [self.encoder(values)]
         for layer in self.layers:
             trains.append(layer(trains[-1]))
-        running = within(self.sampler.steps(lengths), trains[0].shape[1])
+        running = within(steps, trains[0].shape[1])
         return trains if running.all() else [train * running for train in trains]
 
     def forward(self, samples: Tensor, lengths: Tensor | None = None) -> Tensor:
