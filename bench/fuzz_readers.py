@@ -32,6 +32,8 @@ READINGS = (
 PAYLOAD = {"interval_ms": 16, "sensors": [{"name": "x"}], "values": [[1], [2], [4]]}
 SAMPLE = json.dumps({"payload": PAYLOAD})
 
+WORDS = ("1e308", "-1e308", "1e-320", "nan", "inf", "True", "null", "[]", "9" * 60, "label", "#")
+
 
 def seeds() -> list[tuple[str, bytes]]:
     rows = [(row, row * 7 % 11 / 10, "up" if row < 20 else "down") for row in range(40)]
@@ -79,9 +81,16 @@ def main() -> None:
             for reading in range(len(READINGS)):
                 choice = bytes([NAMES.index(name), reading])
                 Path(corpus, f"{number}-{reading}").write_bytes(choice + content)
+        words = Path(folder, "words")
+        words.write_text("".join(f'"{word}"\n' for word in WORDS))
         seconds = sys.argv[1] if len(sys.argv) > 1 else 180
-        limits = [f"-max_total_time={seconds}", "-timeout=10", "-rss_limit_mb=2048"]
-        atheris.Setup([sys.argv[0], corpus, *limits], lambda given: attempt(Path(folder), given))
+        options = [
+            f"-max_total_time={seconds}",
+            "-timeout=10",
+            "-rss_limit_mb=2048",
+            f"-dict={words}",
+        ]
+        atheris.Setup([sys.argv[0], corpus, *options], lambda given: attempt(Path(folder), given))
         atheris.Fuzz()
 
 

@@ -210,7 +210,9 @@ class _Parser:
             if column.dtype.kind in "iuf":
                 self.parts[place].append(Column(column.to_numpy(np.float64)))
                 continue
-            cells = np.array(list(map(str, column.to_numpy(object, na_value=""))), object)
+            cells = column.to_numpy(object, na_value="")
+            if pd.api.types.infer_dtype(cells) != "string":  # True and False, or huge integers
+                cells = np.array(list(map(str, cells)), object)
             self.parts[place].append(Column.of_cells(cells, commas, place in self.as_text))
 
     def _cut_ends(self) -> tuple[bool, bool]:

@@ -3,6 +3,7 @@
 aeon's reader lower-cases labels and cannot say which line is at fault, so the file is read here.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,8 @@ from spikec.datasets.dataset import (
     read_text,
     without_padding,
 )
+
+_COUNT = re.compile(r"\d{1,18}")
 
 
 @dataclass
@@ -58,9 +61,9 @@ def _read_header(path: Path, lines: Iterator[tuple[str, str]]) -> _Header:
                 return header
             case ["@classlabel", "true", *names]:
                 header.labels = {label_key(name) for name in names}
-            case ["@dimensions" | "@dimension", count] if count.isdecimal():
+            case ["@dimensions" | "@dimension", count] if _COUNT.fullmatch(count):
                 header.channels = int(count)
-            case ["@serieslength", count] if count.isdecimal():
+            case ["@serieslength", count] if _COUNT.fullmatch(count):
                 header.length = int(count)
             case ["@equallength", "false"]:
                 equal_length = False

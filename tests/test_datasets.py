@@ -23,6 +23,7 @@ def test_ts_files_read_as_in_aeon(name):
         TS,
         TS.replace("\n", "\r\n"),
         "\ufeff" + TS,
+        pytest.param(TS.replace("2\n", "9" * 5000 + "\n", 1), id="absurd count"),
         "My recordings\n# made today\n" + TS.replace("\n", "\n\n"),
         TS.replace("@classLabel", "@CLASSLABEL").replace(",", ", ").replace(":", " : "),
         TS.replace("7,8:9,10", "7,8,?:9,10,NaN").rstrip(),
