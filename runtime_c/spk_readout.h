@@ -47,7 +47,7 @@ typedef struct {
 
 SPK_INLINE void spk_score_tile(int32_t *scores, const spk_synapses *synapses, unsigned first,
                                unsigned count, const spk_spikes *spikes) {
-    int16_t narrow[SPK_TILE];
+    SPK_ALIGNED int16_t narrow[SPK_TILE];
     int32_t wide[SPK_TILE];
     spk_sum_tile(narrow, wide, synapses, first, count, spikes);
     int32_t *score = scores + first;

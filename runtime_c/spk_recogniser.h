@@ -31,7 +31,7 @@ SPK_INLINE int32_t spk_leak_and_add(const spk_synapses *synapses, int32_t *trace
 
 SPK_INLINE void spk_recognise_tile(const spk_recogniser *recogniser, unsigned first, unsigned count,
                                    const spk_spikes *spikes) {
-    int16_t narrow[SPK_TILE];
+    SPK_ALIGNED int16_t narrow[SPK_TILE];
     int32_t wide[SPK_TILE];
     const spk_synapses *synapses = &recogniser->synapses;
     spk_sum_tile(narrow, wide, synapses, first, count, spikes);
