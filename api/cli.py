@@ -80,7 +80,9 @@ def train(
     ] = None,
     background: Annotated[str | None, _option("srm: classes that are never reported.")] = None,
     window: Annotated[int | None, _option("srm: the samples that a decision rests on.")] = None,
-    preset: Annotated[str | None, _option("srm: small (the default) or paper.")] = None,
+    preset: Annotated[
+        str | None, _option("srm: small (the default), layered, large or paper.")
+    ] = None,
     encoder: Annotated[str | None, _option("rank: standard, early, paper or orders.")] = None,
     constants: Annotated[str | None, _option("rank: the paper's encoder's, one a sensor.")] = None,
     references: Annotated[str | None, _option("rank: clusters, score or rce.")] = None,

@@ -40,4 +40,5 @@ def motions():
 @pytest.fixture(scope="session")
 def motion_model(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "motion.onnx"
-    return spikec.train(bundled_data("BasicMotions", "TRAIN"), path, rate=10, validate=False).model
+    data = bundled_data("BasicMotions", "TRAIN")
+    return spikec.train(data, path, preset="layered", rate=10, validate=False).model

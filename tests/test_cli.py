@@ -63,9 +63,10 @@ def test_a_failure_gets_one_line_and_loses_nothing(command, status, cause, works
 
 def test_train_and_eval_need_no_tools_and_repeat_by_seed(motion_model, motions, tmp_path):
     bare, model = {"PATH": "", "SPIKEC_HOME": str(tmp_path)}, tmp_path / "model.onnx"
-    trained = cli("train", bundled_data("BasicMotions", "TRAIN"), "-o", model, "--rate", 10, **bare)
+    options = ("--preset", "layered", "--rate", 10)
+    trained = cli("train", bundled_data("BasicMotions", "TRAIN"), "-o", model, *options, **bare)
     assert trained.returncode == 0
-    assert "Training: 2000 of 2000" in trained.stderr
+    assert "1500 of 1500" in trained.stderr
     assert model.read_bytes() == motion_model.read_bytes()
     report = json.loads(cli("eval", model, motions, "--json", **bare).stdout)
     assert (report["cases"], report["unknown"]) == (40, 0)

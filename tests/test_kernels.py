@@ -99,7 +99,7 @@ def test_each_kernel_header_compiles_alone():
     headers = [
         path for path in resources.files("spikec.runtime_c").iterdir() if path.suffix == ".h"
     ]
-    portable = [path for path in headers if not path.stem.endswith(("_dsp", "_avr"))]
+    portable = [path for path in headers if not path.stem.endswith(("_dsp", "_thumb", "_avr"))]
     assert portable
     for compiler, header in itertools.product(COMPILERS.values(), portable):
         run(*compiler, "-Os", "-std=c99", *STRICT, "-fsyntax-only", "-x", "c", header)

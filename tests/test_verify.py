@@ -42,7 +42,7 @@ def test_a_corrupt_weight_in_the_firmware_is_found(board, motion_model, motions,
 def test_a_changed_rounding_in_a_kernel_is_found(board, motion_model, motions, tmp_path):
     spikec.compile(motion_model, tmp_path, board=board)
     kernel = tmp_path / "lib" / "motion" / "spk_decimate.h"
-    edit(kernel, "*sum++ >> decimator->level_shift", "(*sum++ + 1) >> decimator->level_shift")
+    edit(kernel, "sum[SPK_LEVEL] >> ", "(sum[SPK_LEVEL] + 1) >> ")
     found = failing_verify(tmp_path, motions)
     assert (found["case"], found["layer"]) == ("case 1", "sampler")
     assert found["device"] == found["reference"] + 1
@@ -50,7 +50,7 @@ def test_a_changed_rounding_in_a_kernel_is_found(board, motion_model, motions, t
 
 def test_a_wrong_decision_is_found_though_the_state_is_right(motion_model, motions, tmp_path):
     spikec.compile(motion_model, tmp_path, board="native")
-    edit(tmp_path / "lib/motion/spk_readout.h", "-1 : (int)best", "-1 : (int)best + 1")
+    edit(tmp_path / "lib/motion/spk_readout.h", "(best - scores)", "(best - scores + 1)")
     assert failing_verify(tmp_path, motions)["what"] == "class"
 
 
