@@ -73,7 +73,8 @@ def train(
     ] = None,
     validate: Annotated[bool, _option("Score a model trained on a split first.")] = True,
     input_scale: Annotated[
-        str | None, _option("Training units a sensor count, such as 1/4096; or one a channel.")
+        str | None,
+        _option("Training units a sensor count, as 1/4096, or by channel: a*=1/4096,g*=1/16.4"),
     ] = None,
     mode: Annotated[
         str | None, _option("srm: events, states or cases; hmm: belief or sample.")

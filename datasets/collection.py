@@ -32,6 +32,7 @@ def read_collection(origin: Path, files: Sequence[File], reading: Reading) -> Da
         found = read_tables(files, reading, _EXPORTED_TIME_UNIT if is_export else None)
     if not found.each:
         raise DataError(f"{origin}: there are no samples")
+    as_read = found.channels
     if reading.sort_channels and not reading.columns:
         _sort_channels(origin, found)
     _label(origin, found.each, entries, reading)
@@ -40,7 +41,7 @@ def read_collection(origin: Path, files: Sequence[File], reading: Reading) -> Da
     notes += [*found.notes, *about_rate]
     names, left_out = tuple(found.channels), tuple(found.left_out)
     base = Dataset(str(origin), [], None, names, left_out, rate, notes=tuple(notes))
-    data = cut(found, base, reading)
+    data = cut(found, replace(base, is_reordered=found.channels != as_read), reading)
     for name in filter(_UNDECODED.search, [*names, *set(data.labels or ())]):
         raise DataError(f"{origin}: the name {name!r} is not UTF-8 text; rename it")
     return data

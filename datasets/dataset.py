@@ -70,6 +70,7 @@ class Dataset:
     rate: float | None = None
     continuous: bool = False
     sources: Sequence[Source] | None = None
+    is_reordered: bool = False  # the channels are not in the order of the files' columns
     notes: tuple[str, ...] = ()  # what the user should know of how it was read
 
     def source(self, index: int) -> Source:
