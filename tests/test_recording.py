@@ -190,6 +190,16 @@ def test_monitor_shows_each_gesture_once_by_its_exact_label(rig, recogniser):
     assert np.abs(times - times[0] - 10_000 * np.arange(len(times))).max() < 20
 
 
+def test_without_a_sensor_the_application_takes_lines_and_prints_events(recogniser, tmp_path):
+    built = spikec.compile(recogniser.project.with_name("gesture.onnx"), tmp_path, board="native")
+    counts = motion(2, "punch", 2, "twist", 2, seed=2)[::10] * COUNTS_A_UNIT
+    lines = "".join(",".join(f"{count:.0f}" for count in sample) + "\n" for sample in counts)
+    with piped_device("the application", [built.application]) as device:
+        device.write(lines.encode())
+        for label in LABELS.values():
+            assert re.fullmatch(rf"{re.escape(label)}, \d\d?%", device.read_line())
+
+
 def test_the_labels_stay_text_in_c_and_in_the_report(recogniser, tmp_path):
     program = """#include <stdio.h>
     #include "gesture.h"

@@ -15,7 +15,7 @@ from spikec.compiler import model_file
 from spikec.compiler.rank.reference import read_readings
 from spikec.compiler.reference import read_samples
 from spikec.compiler.units import measured_input, usual_range
-from spikec.datasets import Dataset, load
+from spikec.datasets import Dataset, Reading, load
 from spikec.targets.board_table import BOARDS
 from spikec.targets.simavr import simavr_device
 
@@ -163,6 +163,19 @@ def test_a_scale_is_one_number_or_one_a_channel(option, expected, motions):
 def test_a_bad_scale_is_refused_before_training(option, message, motions, tmp_path):
     with pytest.raises(spikec.ModelError, match=message):
         spikec.train(motions, tmp_path / "model.onnx", input_scale=option)
+
+
+def test_a_scale_follows_its_channel_when_the_columns_are_sorted(tmp_path):
+    (tmp_path / "data.csv").write_text("gX,aY,aX,label\n1,5,3,a\n7,2,9,a\n\n4,1,2,b\n3,6,1,b\n")
+    data = load(tmp_path / "data.csv", Reading(rate=10, sort_channels=True))
+    assert stated_scale("gx=0.5,ay=-1,A*=1/8", data) == (1 / 8, -1, 0.5)
+    for option, message in (
+        ("0.5,1,1", "not in the files' order.* aX=0.5"),
+        ("a*=1", "lacks the channel 'gX'"),
+        ("m*=1", "the channels are aX, aY, gX"),
+    ):
+        with pytest.raises(spikec.ModelError, match=message):
+            stated_scale(option, data)
 
 
 def test_whole_numbers_are_counts_but_spikes_are_not(motion, motions):

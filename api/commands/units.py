@@ -1,9 +1,11 @@
 """Input units for the commands: the scale that `train` stores, and warnings of wrong units."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from textwrap import shorten
 
 import numpy as np
 
@@ -31,8 +33,8 @@ def stated_scale(option: InputScale | None, data: Dataset) -> tuple[float, ...] 
     """One number a channel. It is checked against the data, so as to fail before training."""
     if option is None:
         return None
-    given = option.split(",") if isinstance(option, str) else np.atleast_1d(option).tolist()
-    scale = tuple(map(_number, given)) * (data.channels if len(given) == 1 else 1)
+    text = option if isinstance(option, str) else ",".join(map(str, np.atleast_1d(option)))
+    scale = (_by_name if "=" in text else _in_order)(text.split(","), data)
     check_input_scale(scale, data.channels)
     low, high = _extremes(data.cases)
     for channel, step in enumerate(map(abs, scale)):
@@ -47,8 +49,33 @@ def stated_scale(option: InputScale | None, data: Dataset) -> tuple[float, ...] 
     return scale
 
 
-def _number(text: str | float) -> float:
-    above, _, below = str(text).partition("/")
+def _in_order(numbers: list[str], data: Dataset) -> tuple[float, ...]:
+    scale = tuple(map(_number, numbers))
+    if data.is_reordered and len(set(scale)) > 1:
+        raise ModelError(
+            "the model's channels are not in the files' order, so --input-scale must name them, "
+            f"as in {(data.channel_names or '')[0]}={numbers[0]},..."
+        )
+    return scale * (data.channels if len(scale) == 1 else 1)
+
+
+def _by_name(pairs: list[str], data: Dataset) -> tuple[float, ...]:
+    """In a name, `*` stands for anything. The first name to fit a channel counts."""
+    names, scale = data.channel_names or (), dict[str, float]()
+    for wanted, _, number in (pair.rpartition("=") for pair in pairs):
+        pattern = re.escape(wanted.strip()).replace(r"\*", ".*")
+        fitting = [name for name in names if re.fullmatch(pattern, name, re.IGNORECASE)]
+        if not fitting:
+            known = shorten(", ".join(names), 200) or "unnamed"
+            raise ModelError(f"--input-scale names {wanted!r}, but the channels are {known}")
+        scale = dict.fromkeys(fitting, _number(number)) | scale
+    for name in (name for name in names if name not in scale):
+        raise ModelError(f"--input-scale lacks the channel {name!r}; add {name}=NUMBER")
+    return tuple(scale[name] for name in names)
+
+
+def _number(text: str) -> float:
+    above, _, below = text.partition("/")
     try:
         return float(above) / float(below or 1)
     except (ValueError, ZeroDivisionError) as error:
