@@ -67,7 +67,7 @@ def gestures(folder: Path) -> dict[str, float]:
 
 
 def resting(folder: Path) -> dict[str, float]:
-    """Events in an hour of each posture and in 200 turns of 1 to 10 s; the first fold on the Uno."""
+    """Events in an hour of each posture and 200 turns of 1 to 10 s; the first fold on the Uno."""
     random, counts = np.random.default_rng(0), []
     for number, (training, held) in enumerate(folds(folder)):
         spread = np.concatenate(training.cases).std(axis=0)

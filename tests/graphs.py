@@ -19,6 +19,8 @@ BRANCHING = 100
 # These give classifiers whose encoders fire several times a step.
 COUNTING = range(60, BRANCHING)
 
+STREAMS = 10_000
+
 
 def bounded(node, signal):
     """For a connection from spikes, whose bound needs no graph around it."""
@@ -115,6 +117,9 @@ def random_front(random):
 def random_graph(seed):
     if seed in COUNTING:
         return counting_graph(seed)
+
+    if seed >= STREAMS:
+        return stream_graph(seed)
     return (branching_graph if seed >= BRANCHING else chain_graph)(seed)
 
 
@@ -200,6 +205,30 @@ def counting_graph(seed):
         steps_per_bin=int(random.integers(1, 4)),
     )
     return finished(first, sampler, feed, encoder, readout)
+
+
+def stream_graph(seed):
+    """A chain that ends in a recogniser, whose scores keep crossing 0."""
+    *body, last = chain_graph(seed).nodes
+    random, source = np.random.default_rng(seed), body[-1]
+    size = int(random.choice([1, 2, 3] if source.size > 256 else [1, 2, 3, 5, 8, 9, 17]))
+    small = {key: int(random.integers(1, 5)) for key in ("fast_leak", "patience", "release")}
+    gains = {key: int(random.choice([1, 9, 255])) for key in ("fast_gain", "slow_gain")}
+    readout = ir.Recogniser(
+        name="readout",
+        source=source.name,
+        size=size,
+        unit=last.unit,
+        weights=random_weights(random, source.size, 2 * size),
+        bias=random.integers(-9000, 300, size),
+        slow_leak=int(random.integers(1, 7)),
+        silent=random.binomial(1, 0.2, size),
+        window=20,
+        lasting=bool(seed % 2),
+        **small,
+        **gains,
+    )
+    return finished(*body, readout)
 
 
 def finished(*nodes):
@@ -358,6 +387,9 @@ def float_twin(node):
     if isinstance(node, ir.Connection):
         changes["weights"] *= node.gain / 2 ** (node.shift + node.input_shift)
         changes |= {"gain": 1, "shift": 0, "input_shift": 0}
+    if isinstance(node, ir.Recogniser):
+        changes["weights"] *= np.tile([node.fast_gain, node.slow_gain], node.size)
+        changes |= {"fast_gain": 1, "slow_gain": 1}
     return replace(node, **changes)
 
 
@@ -369,4 +401,4 @@ def as_model(graph, classes=None):
 
 
 # Each makes a graph from any seed. The soak test and the fuzzers draw on them all.
-FAMILIES = (chain_graph, branching_graph)
+FAMILIES = (chain_graph, stream_graph, branching_graph)

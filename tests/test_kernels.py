@@ -4,7 +4,7 @@ import itertools
 from importlib import resources
 
 import pytest
-from graphs import BRANCHING, as_model, random_graph
+from graphs import BRANCHING, STREAMS, as_model, random_graph
 from helpers import edit, run, saved
 
 import spikec
@@ -35,7 +35,9 @@ def library(model, name, folder):
     return folder / f"{name}.c"
 
 
-@pytest.mark.parametrize("seed", [*range(28), *range(BRANCHING, BRANCHING + 39)])
+@pytest.mark.parametrize(
+    "seed", [*range(28), *range(BRANCHING, BRANCHING + 39), *range(STREAMS, STREAMS + 8)]
+)
 def test_plain_kernels_under_the_sanitizers(seed, tmp_path):
     project, graph = exported(seed, "native", tmp_path), random_graph(seed)
     includes = [f"-I{folder}" for folder in project.glob("lib/*")]
@@ -54,6 +56,8 @@ def test_plain_kernels_under_the_sanitizers(seed, tmp_path):
         *(("uno", "", seed) for seed in range(20)),
         *(("nucleo_f411re", "", seed) for seed in range(10)),
         *(("uno", "", BRANCHING + seed) for seed in (1, 2, 3, 4, 6, 7, 8)),
+        *(("uno", "", STREAMS + seed) for seed in range(3)),
+        ("nucleo_f411re", "", STREAMS + 3),
         ("megaatmega2560", "", BRANCHING + 5),  # needs more RAM than an Uno has
         *(("nucleo_f411re", "", BRANCHING + seed) for seed in range(2)),
         *(
@@ -72,7 +76,7 @@ def test_tuned_kernels_in_the_emulators(board, flags, seed, tmp_path):
 
 
 @pytest.mark.parametrize("core", COMPILERS)
-@pytest.mark.parametrize("seed", [0, 1, 6, 10, BRANCHING + 3])
+@pytest.mark.parametrize("seed", [0, 1, 6, 10, BRANCHING + 3, STREAMS])
 def test_generated_c_compiles_without_a_warning(core, seed, tmp_path):
     source = library(as_model(random_graph(seed)), "model", tmp_path)
     for level in ("-O0", "-Og", "-Os", "-O3"):

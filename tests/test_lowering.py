@@ -6,7 +6,7 @@ import onnxruntime
 import pytest
 import torch
 from equation9 import equation9
-from graphs import BRANCHING, as_model, random_graph
+from graphs import BRANCHING, STREAMS, as_model, random_graph
 from helpers import saved
 
 import spikec
@@ -90,14 +90,15 @@ def run_in_onnxruntime(session, case, factor):
     return states["readout.scores"][0], decision.item()
 
 
-@pytest.mark.parametrize("seed", range(BRANCHING, BRANCHING + 26))
+@pytest.mark.parametrize("seed", [*range(BRANCHING, BRANCHING + 26), STREAMS + 4, STREAMS + 6])
 def test_onnxruntime_agrees_with_the_reference_on_every_node_and_option(seed, tmp_path):
     model = as_model(random_graph(seed))
     graph, path = model.floats, saved(model, tmp_path)
     onnx.checker.check_model(path, full_check=True)
     case = np.random.default_rng(seed).uniform(-0.3, 1, (12, graph.input.size)).astype(np.float32)
     steps = case.repeat(graph.steps_per_sample, axis=0)
-    found, _ = run_in_onnxruntime(onnxruntime.InferenceSession(path), steps, 1)
+    session = onnxruntime.InferenceSession(path)
+    found, _ = run_in_onnxruntime(session, steps, graph.samples_per_step)
     (wanted,) = final_scores(graph, [case])
     np.testing.assert_allclose(found, wanted, atol=1e-4 * np.abs(wanted).max())
 

@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -198,6 +199,22 @@ def test_without_a_sensor_the_application_takes_lines_and_prints_events(recognis
         device.write(lines.encode())
         for label in LABELS.values():
             assert re.fullmatch(rf"{re.escape(label)}, \d\d?%", device.read_line())
+
+
+def test_the_clocks_wrap_changes_nothing(rig, recogniser, tmp_path):
+    project = shutil.copytree(recogniser.project, tmp_path / "project")
+    # micros() wraps after 2**22 of these, which take 1,024 microseconds each.
+    (project / "src/late_start.c").write_text(
+        "extern volatile unsigned long timer0_overflow_count;\n"
+        "__attribute__((constructor)) static void start_late(void) {\n"
+        "    timer0_overflow_count = (1UL << 22) - 2200;\n}\n"
+    )
+    moves = motion(2, "punch", 2, "twist", 2, seed=1)
+    with rig.port(pio_run(project, BOARDS["uno"]), moves) as port:
+        seen = spikec.monitor(port=port, count=2, seconds=60)
+    assert [decision.label for decision in seen.decisions] == list(LABELS.values())
+    times = rig.readings()[0]
+    assert np.abs(times - times[0] - 10_000 * np.arange(len(times))).max() < 20
 
 
 def test_the_labels_stay_text_in_c_and_in_the_report(recogniser, tmp_path):
