@@ -5,6 +5,7 @@
 #include "spk_hmm.h"
 
 #define SPK_HMM_TRANSITION_FLOOR 64u
+#define SPK_HMM_LEAST_BIAS (-(INT32_C(1) << 27))
 #define SPK_HMM_EARLY_COUNT 256u
 #define SPK_HMM_LAST_COUNT 2048u
 #define SPK_HMM_DITHER_STRIDE 157u
@@ -42,6 +43,30 @@ SPK_INLINE void spk_hmm_sum_silences(const spk_hmm *net, const spk_hmm_plastic *
     for (unsigned input = 0; input < net->inputs; input++) {
         for (uint8_t unit = 0; unit < net->states; unit++) {
             plastic->silence[unit] += spk_flash_u16(plastic->silence_table + *high++);
+        }
+    }
+}
+
+/* After a load: whatever the store says, no drive overflows and the belief never dies out. A bias
+ * or a row that learning cannot have made is forgotten. */
+SPK_INLINE void spk_hmm_limit_learned(const spk_hmm *net, const spk_hmm_plastic *plastic,
+                                      unsigned moves) {
+    for (uint8_t unit = 0; unit < net->states; unit++) {
+        if (plastic->bias[unit] > 0 || plastic->bias[unit] < SPK_HMM_LEAST_BIAS) {
+            plastic->bias[unit] = 0;
+        }
+    }
+    uint16_t *row = plastic->transitions;
+    for (unsigned left = moves * net->states; left > 0; left--, row += net->states) {
+        uint16_t spare = 0xFFFFu;
+        uint8_t unit = 0;
+        while (unit < net->states && row[unit] >= SPK_HMM_TRANSITION_FLOOR && row[unit] <= spare) {
+            spare = (uint16_t)(spare - row[unit++]);
+        }
+        if (unit < net->states) {
+            for (unit = 0; unit < net->states; unit++) {
+                row[unit] = (uint16_t)(0xFFFFu / net->states);
+            }
         }
     }
 }

@@ -75,9 +75,12 @@ def random_model(seed):
     return as_model(FAMILIES[family](number)), Options()
 
 
+def sources_of(model, options, board, name="model"):
+    return Sources(model, library_for(model, board, name, options), board, name)
+
+
 def random_sources(seed, board):
-    model, options = random_model(seed)
-    return Sources(model, library_for(model, board, f"m{seed}", options), board, f"m{seed}")
+    return sources_of(*random_model(seed), board, f"m{seed}")
 
 
 def write_sources(sources, folder):
@@ -219,17 +222,16 @@ class Builder:
             for place, sources in enumerate(built):
                 try:
                     device = device or stack.enter_context(open_device(self.board, program))
-                    fault = run_from_menu(device, place, sources)
+                    link = link_from_menu(device, place)
+                    fault = first_mismatch(sources, link)
+                    link._send(LEAVE)
                 except ToolError as error:
                     fault, device = error, stack.close()
                 yield sources.name, fault and str(fault)
 
 
-def run_from_menu(device, place, sources):
+def link_from_menu(device, place):
     while device.read(1, device.patience) != PROMPT:
         pass
     device.write(bytes([place]))
-    link = Link(device)
-    mismatch = first_mismatch(sources, link)
-    link._send(LEAVE)
-    return mismatch
+    return Link(device)

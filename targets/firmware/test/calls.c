@@ -36,10 +36,15 @@ static size_t after_call(size_t at) {
     return at + 4 + (argument_size(at) + 3) / 4 * 4;
 }
 
+static bool is_whole_call(size_t at, size_t length) {
+    return at + 4 <= length && argument_size(at) <= length - at - 4 &&
+           argument_size(at) >= bytes_read_by(payload.bytes[at]);
+}
+
 bool serve(uint8_t command, size_t length) {
     uint32_t count = 0;
     size_t end = 0;
-    for (; end + 4 <= length && argument_size(end) <= length - end - 4; end = after_call(end)) {
+    for (; is_whole_call(end, length); end = after_call(end)) {
         count++;
     }
     if (command != CALLS || end != length) {

@@ -17,6 +17,10 @@ extern uint32_t call_cost;
         call_cost = board_timer_stop() - timer_overhead;                                           \
     } while (0)
 
+/* How many bytes of arguments an operation reads, whatever their stated size. Not a switch, which
+ * on an AVR would become a table in RAM. */
+size_t bytes_read_by(uint8_t operation);
+
 /* Makes one call of the model's, and returns its result. `arguments` is aligned to four bytes. */
 int32_t call_of_kind(uint8_t operation, const void *arguments, size_t size);
 

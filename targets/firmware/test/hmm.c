@@ -16,6 +16,18 @@ enum {
     REPLAY,
 };
 
+size_t bytes_read_by(uint8_t operation) {
+    if (operation == STEP || operation == STEP_FLOAT) {
+        return MODEL_CONSTANT(CHANNELS) *
+               (operation == STEP ? sizeof(MODEL(input)) : sizeof(float));
+    }
+    if (operation == SET_LEARNING || operation == SEED || operation == MOVE ||
+        operation == ASSUME) {
+        return sizeof(int32_t);
+    }
+    return operation == STEP_BITS ? (MODEL_CONSTANT(CHANNELS) + 7) / 8 : 0;
+}
+
 /* A call that changes the class is timed up to the decision. */
 #define DECIDED(statement) TIMED(statement; result = MODEL(class)(&subject))
 

@@ -14,6 +14,17 @@ enum {
     FORGET,
 };
 
+size_t bytes_read_by(uint8_t operation) {
+    if (operation == STEP || operation == STEP_FLOAT) {
+        return MODEL_CONSTANT(CHANNELS) *
+               (operation == STEP ? sizeof(MODEL(input)) : sizeof(float));
+    }
+    if (operation == SPIKE || operation == LEARN || operation == FORGET) {
+        return sizeof(int16_t);
+    }
+    return operation == LEARN_LOGGED ? 2 * sizeof(int16_t) : 0;
+}
+
 int32_t call_of_kind(uint8_t operation, const void *arguments, size_t size) {
     const int16_t *numbers = (const int16_t *)arguments;
     int result = 0;
