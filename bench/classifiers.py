@@ -19,7 +19,9 @@ def measure(stem: Path, preset: str, seed: int) -> dict[str, float]:
     test, boards = f"{stem}_TEST.ts", BOARDS[preset]
     with tempfile.TemporaryDirectory() as scratch:
         started, model = time.monotonic(), Path(scratch, "model.onnx")
-        spikec.train(f"{stem}_TRAIN.ts", model, preset=preset, board=boards[-1], seed=seed)
+        spikec.train(
+            f"{stem}_TRAIN.ts", model, preset=preset, board=boards[-1], seed=seed, validate=False
+        )
         figures = {"training seconds": time.monotonic() - started}
         evaluation = spikec.eval(model, test)
         figures["float accuracy"] = evaluation.accuracy_float

@@ -118,7 +118,9 @@ def unknown(folder: Path, scratch: Path) -> None:
 
 def drift(folder: Path, scratch: Path) -> None:
     """Trained on batch 1. Three random labels a gas, learned on the emulated Uno, not tested."""
-    model = spikec.train(folder / "gas/batch1.dat", scratch / "nose.onnx", kind="rank").model
+    model = spikec.train(
+        folder / "gas/batch1.dat", scratch / "nose.onnx", kind="rank", validate=False
+    ).model
     for name, retire in (("nose", False), ("retiring", True)):
         spikec.compile(model, scratch / name, board="uno", retire=retire)
     random, history = np.random.default_rng(0), []
@@ -174,7 +176,9 @@ def smells(folder: Path, scratch: Path) -> None:
             (scratch / split).mkdir(exist_ok=True)
             (scratch / split / file.name).write_text("".join(rows))
     for seed in range(3):
-        model = spikec.train(scratch / "fit", scratch / "smells.onnx", kind="rank", seed=seed).model
+        model = spikec.train(
+            scratch / "fit", scratch / "smells.onnx", kind="rank", seed=seed, validate=False
+        ).model
         print(spikec.eval(model, scratch / "test"))
     print(spikec.compile(model, scratch / "smells", board="uno"))
     print(spikec.verify(scratch / "smells", scratch / "test"))

@@ -139,7 +139,8 @@ def verifier(trial: Trial) -> Callable[[Link, Progress], Verification]:
     model, learning = trial.model, trial.learning
     if trial.learn is not None and not learning.enabled:
         raise ProjectError("this firmware cannot learn; compile it with --learning")
-    lessons, data = (read_for(model, path) if path else None for path in (trial.learn, trial.data))
+    lessons = read_for(model, trial.learn, "training") if trial.learn else None
+    data = read_for(model, trial.data) if trial.data else None
 
     def all_calls(making: Calls) -> Iterator[calls.Call]:
         yield from making.begin("start")

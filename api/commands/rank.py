@@ -86,7 +86,7 @@ class RankVerification(Verification):
 
 def verifier(trial: Trial) -> Callable[[Link, Progress], Verification]:
     model, graph, classes = trial.model, trial.model.integers, list(trial.model.classes)
-    lessons = None if trial.learn is None else read_for(model, trial.learn)
+    lessons = None if trial.learn is None else read_for(model, trial.learn, "training")
     if lessons:
         known = set(map(label_key, classes))
         classes += [name for name in lessons.classes() if label_key(name) not in known]
