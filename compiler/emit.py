@@ -1,7 +1,7 @@
 """The C emitter for neuron networks: a model becomes a library, as files in memory."""
 
 from spikec.compiler import ir
-from spikec.compiler.bounds import weight_bits
+from spikec.compiler.bounds import drive_bound, weight_bits
 from spikec.compiler.model import Model
 from spikec.compiler.plan import plan
 from spikec.compiler.rendering import render_library
@@ -23,4 +23,5 @@ def emit(model: Model, name: str) -> dict[str, str]:
         neuron_parameters=NEURON_PARAMETERS,
         index_type=index_type,
         weight_bits=weight_bits,
+        drive_bound=drive_bound,
     )

@@ -3,15 +3,14 @@
 A stage is one node, except that the nodes that work out a drive join the population that takes it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spikec.compiler import ir
 from spikec.compiler.bounds import weight_bits
-from spikec.compiler.check import sole_spike_feed
 from spikec.compiler.ir import Graph, Node, Signal
-from spikec.compiler.layout import tiled_rows
+from spikec.compiler.layout import padded, tiled_rows, zero_padded
 from spikec.compiler.plan_ends import decimator_stage, encoder_stage, input_stage, readout_stage
 from spikec.compiler.stages import (
     PIECE_BYTES,
@@ -31,13 +30,21 @@ class Plan:
 
     @property
     def fields(self) -> list[Field]:
-        """Widest alignment first, which leaves no gaps."""
+        """Plain numbers first, where small cores reach them in one instruction; then arrays, in
+        an order that leaves few gaps."""
         fields = [member for stage in self.stages for member in stage.fields]
-        ends = [term.offset + term.node.size for stage in self.stages for term in stage.terms]
+        terms = [term for stage in self.stages for term in stage.terms]
+        ends = [term.offset + padded(term.node.size, 2) for term in terms]
         if ends:
             fields.append(Field("drive", "int32_t", max(ends)))
         fields.append(Field("event", "uint8_t"))
-        return sorted(fields, key=lambda member: -member.alignment)
+        laid_out, offset = [], 0
+        for member in sorted(fields, key=_place_in_state):
+            if gap := -offset % member.alignment:
+                laid_out.append(Field(f"gap{offset}", "uint8_t", gap))
+            laid_out.append(member)
+            offset += gap + member.bytes
+        return laid_out
 
     @property
     def state_bytes(self) -> int:
@@ -56,6 +63,10 @@ class Plan:
         return self.constant_bytes > PIECE_BYTES
 
 
+def _place_in_state(member: Field) -> tuple[int, int]:
+    return (0, -member.alignment) if member.count is None else (1, member.alignment)
+
+
 def plan(graph: Graph) -> Plan:
     staged = (node for node in graph.nodes if graph.signal_from(node) is not Signal.DRIVE)
     return Plan([_stage(graph, node) for node in staged])
@@ -68,7 +79,7 @@ def _stage(graph: Graph, node: Node) -> Stage:
         case ir.Decimate():
             return decimator_stage(graph, node)
         case ir.Neurons():
-            stage = _fused(graph, node) or encoder_stage(graph, node) or _gathering(graph, node)
+            stage = encoder_stage(graph, node) or _layer(graph, node)
             add_neurons(graph, stage, node)
             return stage
         case ir.Delay():
@@ -90,36 +101,62 @@ def _delay(graph: Graph, node: ir.Delay) -> Stage:
     return Stage("delay", node, graph[node.source], fields=fields)
 
 
-def _gathering(graph: Graph, node: ir.Neurons) -> Stage:
-    """Any drive: its nodes run one after another, over 32-bit sums in RAM."""
-    stage, offset = Stage("gathering_layer", node), 0
-    for part in graph.drive_of(node):
+def _layer(graph: Graph, node: ir.Neurons) -> Stage:
+    """The nodes of the drive run one after another, over 32-bit sums in RAM.
+
+    Spiking neurons are fused with the last, if it is dense and from spikes with 8-bit weights: its
+    sums go straight from registers to the state.
+    """
+    parts = _with_biases_first(graph.drive_of(node))
+    last, spiking = parts[-1], graph.signal_from(node) is Signal.SPIKES
+    tiled = isinstance(last, ir.Dense) and _is_tiled(graph, last) and weight_bits(last) == 8
+    if isinstance(last, ir.Dense) and spiking and tiled and (last.bias is None or len(parts) == 1):
+        constants = [Constant(f"{node.name}_weights", "uint8_t", tiled_rows(last.weights))]
+        if last.bias is not None:
+            constants.append(Constant(f"{node.name}_bias", "int32_t", zero_padded(last.bias, 2)))
+        stage = Stage("layer", node, graph[last.source], last, constants)
+        parts.pop()
+    else:
+        stage = Stage("gathering_layer", node)
+    offset = 0
+    for part in parts:
         if isinstance(part, ir.Pool):
             offset += graph[part.source].size
             stage.terms.append(Term("pool_drive", part, offset))
-            continue
-        kind, c_type, weights = type(part).__name__, f"int{weight_bits(part)}_t", part.weights
-        if (kind, c_type, graph.signal_into(part)) == ("Dense", "int8_t", Signal.SPIKES):
-            kind, c_type, weights = "tiles", "uint8_t", tiled_rows(weights)
-        stage.constants.append(Constant(f"{part.name}_weights", c_type, weights.ravel()))
-        run = 1
-        if part.bias is not None:
-            run = int(np.gcd.reduce([part.size, *np.flatnonzero(np.diff(part.bias)) + 1]))
-            stage.constants.append(Constant(f"{part.name}_bias", "int32_t", part.bias[::run]))
-        stage.terms.append(Term(f"add_{kind.lower()}", part, offset, run))
+        else:
+            _add_term(graph, stage, part, offset)
     return stage
 
 
-def _fused(graph: Graph, node: ir.Neurons) -> Stage | None:
-    """One connection from spikes to spikes, whose sums go straight from registers to the state."""
-    feed = graph[node.source]
-    if (
-        not isinstance(feed, ir.Connection)
-        or graph.signal_from(node) is not Signal.SPIKES
-        or not sole_spike_feed(graph, node)
-    ):
-        return None
-    constants = [Constant(f"{node.name}_weights", "uint8_t", tiled_rows(feed.weights))]
-    if feed.bias is not None:
-        constants.append(Constant(f"{node.name}_bias", "int32_t", feed.bias))
-    return Stage("layer", node, graph[feed.source], feed, constants)
+def _is_tiled(graph: Graph, part: Node) -> bool:
+    return isinstance(part, ir.Dense) and graph.signal_into(part) is Signal.SPIKES
+
+
+def _with_biases_first(parts: list[ir.Connection | ir.Pool]) -> list[ir.Connection | ir.Pool]:
+    """The drive starts as the sum of all biases up to the first shift or pool."""
+    leading: list[ir.Connection] = []
+    for part in parts:
+        if isinstance(part, ir.Pool) or (leading and leading[-1].shift):
+            break
+        leading.append(part)
+    biases = [part.bias for part in leading if part.bias is not None]
+    first = replace(leading[0], bias=np.sum(biases, axis=0) if biases else None)
+    return [first, *(replace(part, bias=None) for part in leading[1:]), *parts[len(leading) :]]
+
+
+def _add_term(graph: Graph, stage: Stage, part: ir.Connection, offset: int) -> None:
+    kind, name, bits = type(part).__name__.lower(), f"{part.name}_weights", weight_bits(part)
+    if not _is_tiled(graph, part):
+        stage.constants.append(Constant(name, f"int{bits}_t", part.weights.ravel()))
+    elif bits == 8:
+        kind = "tiles"
+        stage.constants.append(Constant(name, "uint8_t", tiled_rows(part.weights)))
+    else:
+        kind, (high, low) = "tiles", np.divmod(part.weights, 256)
+        stage.constants.append(Constant(name, "uint8_t", tiled_rows(low - 128)))
+        stage.constants.append(Constant(f"{name}_high", "uint8_t", tiled_rows(high)))
+    run = 1
+    if part.bias is not None:
+        run = int(np.gcd.reduce([part.size, *np.flatnonzero(np.diff(part.bias)) + 1]))
+        stage.constants.append(Constant(f"{part.name}_bias", "int32_t", part.bias[::run]))
+    stage.terms.append(Term(f"add_{kind}", part, offset, run))

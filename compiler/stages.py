@@ -6,8 +6,8 @@ import numpy as np
 
 from spikec.compiler import ir
 from spikec.compiler.bounds import fits_16_bits
-from spikec.compiler.ir import Array, Graph, Node, Reset, Signal
-from spikec.compiler.layout import padded
+from spikec.compiler.ir import Array, Graph, Node, Reset, Signal, Timing
+from spikec.compiler.layout import padded, zero_padded
 
 NEURON_PARAMETERS = ("decay", "threshold", "current_decay", "reset_drop", "trace_decay")
 SIGNED_PARAMETERS = ("voltage_bias", "initial")
@@ -92,12 +92,13 @@ class Stage:
         return isinstance(summed, ir.Connection | ir.WeightedReadout) and fits_16_bits(summed)
 
     @property
-    def is_simple(self) -> bool:
-        """Whether the tuned kernels cover this layer's options."""
-        if self.kind != "layer" or self.feed is None or not isinstance(self.node, ir.Neurons):
+    def is_tunable(self) -> bool:
+        """Whether the tuned layers cover the neurons' options."""
+        node = self.node
+        if self.kind not in ("layer", "gathering_layer") or not isinstance(node, ir.Neurons):
             return False
-        plain_neurons = self.node.is_basic and self.node.reset is not Reset.TRACE
-        return plain_neurons and self.narrow_sums and self.feed.bias is None
+        spiking = node.threshold is not None and node.max_spikes == 1
+        return spiking and node.voltage_bias is None and node.timing is not Timing.TWICE
 
 
 def index_type(size: int) -> str:
@@ -123,13 +124,14 @@ def add_neurons(graph: Graph, stage: Stage, node: ir.Neurons) -> None:
     name, constants, fields = node.name, stage.constants, stage.fields
     for key, value in node.parameters():
         if key in NEURON_PARAMETERS and value.ndim:
-            constants.append(Constant(f"{name}_{key}_less_one", "uint16_t", value - 1))
+            less_one = zero_padded(value - 1, 2)
+            constants.append(Constant(f"{name}_{key}_less_one", "uint16_t", less_one))
         elif key in SIGNED_PARAMETERS:
             constants.append(Constant(f"{name}_{key}", "int16_t", value))
-    fields.append(Field(f"{name}_cells", "int16_t", padded(node.size) * len(node.states)))
+    fields.append(Field(f"{name}_cells", "int16_t", padded(node.size, 2) * len(node.states)))
     fields += output_fields(graph, node)
     if node.sleep_table is not None:
         has_current = node.current_decay is not None
         used = [True, has_current, node.reset is Reset.TRACE, has_current]
         constants.append(Constant(f"{name}_jumps", "uint16_t", node.sleep_table[:, used].ravel()))
-        fields.append(Field(f"{name}_slept", "uint16_t"))
+        fields.append(Field(f"{name}_slept", index_type(node.longest_sleep + 1)))

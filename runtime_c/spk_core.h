@@ -12,10 +12,12 @@
 #define SPK_INLINE static inline __attribute__((always_inline))
 #define SPK_NOINLINE static __attribute__((noinline))
 #define SPK_ALIGNED __attribute__((aligned(4)))
+#define SPK_KNOWN(value) __builtin_constant_p(value)
 #else
 #define SPK_INLINE static inline
 #define SPK_NOINLINE static
 #define SPK_ALIGNED
+#define SPK_KNOWN(value) 0
 #endif
 
 /* The assembly needs registers that unoptimised builds hold back. SPK_PLAIN also selects the
@@ -32,14 +34,22 @@
 #define SPK_DSP 0
 #endif
 
+/* Cortex-M cores without DSP instructions: M0+ and M3. */
+#if SPK_TUNED && !SPK_DSP && defined(__thumb__) && defined(__ARM_ARCH_PROFILE) &&                  \
+    __ARM_ARCH_PROFILE == 'M' && !defined(__ARMEB__)
+#define SPK_THUMB 1
+#else
+#define SPK_THUMB 0
+#endif
+
 #if SPK_TUNED && defined(__AVR_HAVE_MUL__) && defined(__AVR_HAVE_LPMX__)
 #define SPK_AVR 1
 #else
 #define SPK_AVR 0
 #endif
 
-/* The AVR layer takes its parameters as immediates, which -Og does not work out. */
-#if SPK_AVR && !defined(__clang__)
+/* The layers' assembly takes its parameters as immediates, which -Og does not work out. */
+#if (SPK_DSP || SPK_THUMB || SPK_AVR) && !defined(__clang__)
 #define SPK_LAYER_FUNCTION SPK_NOINLINE __attribute__((optimize("Os")))
 #else
 #define SPK_LAYER_FUNCTION SPK_NOINLINE
@@ -53,6 +63,27 @@
 #define SPK_FLASH SPK_ALIGNED
 #define SPK_READ(type, avr_reader, address) (*(address))
 #endif
+
+/* Zeroes aligned memory. Newlib's memset would add 160 bytes to a model that needs no other. */
+SPK_INLINE void spk_clear(void *words, size_t bytes) {
+    if (bytes % 4 != 0) {
+        memset(words, 0, bytes);
+        return;
+    }
+#if SPK_DSP || SPK_THUMB
+    __asm__ volatile(".syntax unified\n 1: subs %0, #4\n str %2, [%1, %0]\n bne 1b"
+                     : "+&l"(bytes)
+                     : "l"(words), "l"(0)
+                     : "cc", "memory");
+#elif SPK_AVR
+    __asm__ volatile("1: st Z+, r1\n st Z+, r1\n st Z+, r1\n st Z+, r1\n sbiw %0, 4\n brne 1b"
+                     : "+w"(bytes), "+z"(words)
+                     :
+                     : "memory");
+#else
+    memset(words, 0, bytes);
+#endif
+}
 
 SPK_INLINE uint8_t spk_flash_u8(const uint8_t *address) {
     return SPK_READ(uint8_t, pgm_read_byte, address);

@@ -9,7 +9,7 @@
 
 /* Clamps to the range of a state. */
 SPK_INLINE int16_t spk_saturate(int32_t value) {
-#if SPK_DSP
+#if SPK_DSP || (SPK_THUMB && defined(__thumb2__))
     __asm__("ssat %0, #16, %1" : "=r"(value) : "r"(value));
     if (value < -32768 || value > 32767) {
         __builtin_unreachable(); /* spares a sign extension */
@@ -39,6 +39,24 @@ SPK_INLINE int16_t spk_saturate(int32_t value) {
 #endif
 }
 
+/* floor(state * decay / 256), which takes an AVR half the multiplies of spk_decay. */
+SPK_INLINE int16_t spk_decay_coarsely(int16_t state, uint8_t decay) {
+#if SPK_AVR
+    int16_t product;
+    __asm__("mulsu %B1, %2\n"
+            "movw %0, r0\n"
+            "mul %A1, %2\n"
+            "add %A0, r1\n"
+            "eor r1, r1\n"
+            "adc %B0, r1"
+            : "=&r"(product)
+            : "a"(state), "a"(decay));
+    return product;
+#else
+    return (int16_t)((int32_t)state * decay >> 8);
+#endif
+}
+
 /* floor(state * decay / 65536), for a decay from 0 to SPK_DECAY_ONE. */
 SPK_INLINE int16_t spk_decay(int16_t state, int32_t decay) {
 #if SPK_DSP
@@ -49,25 +67,28 @@ SPK_INLINE int16_t spk_decay(int16_t state, int32_t decay) {
     }
     return (int16_t)product;
 #else
-#if SPK_AVR
-    if (__builtin_constant_p(decay) && decay % 256 == 0 && decay < SPK_DECAY_ONE) {
-        int16_t product;
-        __asm__("mulsu %B1, %2\n"
-                "movw %0, r0\n"
-                "mul %A1, %2\n"
-                "add %A0, r1\n"
-                "eor r1, r1\n"
-                "adc %B0, r1"
-                : "=&r"(product)
-                : "a"(state), "a"((uint8_t)(decay >> 8)));
-        return product;
+    if (SPK_KNOWN(decay) && decay % 256 == 0 && decay < SPK_DECAY_ONE) {
+        return spk_decay_coarsely(state, (uint8_t)(decay >> 8));
     }
-#endif
     if (decay == SPK_DECAY_ONE) {
         return state;
     }
+#if SPK_AVR
+    int16_t product;
+    uint8_t fraction, zero;
+    __asm__("clr %2\n"
+            "mulsu %B3, %B4\n movw %0, r0\n"
+            "mul %A3, %A4\n mov %1, r1\n"
+            "mul %A3, %B4\n add %1, r0\n adc %A0, r1\n adc %B0, %2\n"
+            "mulsu %B3, %A4\n sbc %B0, %2\n add %1, r0\n adc %A0, r1\n adc %B0, %2\n"
+            "eor r1, r1"
+            : "=&r"(product), "=&r"(fraction), "=&r"(zero)
+            : "a"(state), "a"((uint16_t)decay));
+    return product;
+#else
     /* Sixteen bits by sixteen is much the cheaper multiply on small cores. */
     return (int16_t)((int32_t)state * (int32_t)(uint16_t)decay >> 16);
+#endif
 #endif
 }
 
@@ -99,6 +120,15 @@ SPK_INLINE int32_t spk_add_gained(int32_t total, int16_t value, uint8_t gain) {
 SPK_INLINE int32_t spk_add_score(int32_t score, int32_t amount) {
 #if SPK_DSP
     __asm__("qadd %0, %1, %2" : "=r"(score) : "r"(score), "r"(amount));
+    return score;
+#elif SPK_AVR
+    /* After an overflow, the carry says which way to saturate. */
+    __asm__("add %A0, %A1\n adc %B0, %B1\n adc %C0, %C1\n adc %D0, %D1\n brvc 1f\n"
+            "ldi %A0, 0xff\n ldi %B0, 0xff\n ldi %C0, 0xff\n ldi %D0, 0x7f\n"
+            "adc %A0, r1\n adc %B0, r1\n adc %C0, r1\n adc %D0, r1\n"
+            "1:"
+            : "+&d"(score)
+            : "r"(amount));
     return score;
 #else
     const int32_t sum = (int32_t)((uint32_t)score + (uint32_t)amount);

@@ -22,54 +22,59 @@ SPK_INLINE void spk_add_spread(int32_t *drive, unsigned fan_out, const spk_weigh
     }
 }
 
-SPK_INLINE void spk_add_tile(int32_t *drive, const spk_synapses *synapses, unsigned first,
-                             unsigned count, const spk_spikes *spikes) {
-    int16_t narrow[SPK_TILE];
-    int32_t wide[SPK_TILE];
-    spk_sum_tile(narrow, wide, synapses, first, count, spikes);
+/* 16-bit weights are two sets of rows, `high` and `synapses`: 256 * high + low + 128. */
+SPK_INLINE void spk_add_tile(int32_t *drive, const spk_synapses *synapses, const spk_rows *high,
+                             unsigned first, unsigned count, const spk_spikes *spikes) {
+    SPK_ALIGNED int16_t low_sums[SPK_TILE], high_sums[SPK_TILE];
+    const spk_rows rows = spk_tile_rows(synapses, first);
+    const int32_t offset = INT32_C(128) * spk_spike_count(spikes);
+    spk_sum_rows(low_sums, rows, spk_padded(count), spikes);
+    if (high != NULL) {
+        spk_sum_rows(high_sums, *high + (rows - synapses->weights), spk_padded(count), spikes);
+    }
     drive += first;
     for (unsigned lane = 0; lane != count; lane++) {
-        drive[lane] = synapses->narrow ? spk_add_gained(drive[lane], narrow[lane], synapses->gain)
-                                       : drive[lane] + wide[lane] * synapses->gain;
-    }
-}
-
-/* spk_add_dense for spikes and 8-bit weights, through the tuned sums. */
-SPK_INLINE void spk_add_tiles(int32_t *drive, unsigned size, const spk_synapses *synapses,
-                              const spk_spikes *spikes) {
-    const unsigned rest = size % SPK_TILE, whole = size - rest;
-    if (spk_silent(spikes)) {
-        return;
-    }
-    for (unsigned first = 0; first != whole; first += SPK_TILE) {
-        spk_add_tile(drive, synapses, first, SPK_TILE, spikes);
-    }
-    if (rest != 0) {
-        spk_add_tile(drive, synapses, whole, rest, spikes);
-    }
-}
-
-/* `bias` is in flash, with one for each `run` sums in a row, such as a convolution's channel. */
-SPK_INLINE void spk_add_bias(int32_t *drive, unsigned size, const int32_t *bias, unsigned run) {
-    for (const int32_t *const end = drive + size; drive != end; bias++) {
-        const int32_t amount = spk_flash_i32(bias);
-        for (unsigned left = run; left != 0; left--) {
-            *drive++ += amount;
+        if (high == NULL) {
+            drive[lane] = spk_add_gained(drive[lane], low_sums[lane], synapses->gain);
+        } else {
+            drive[lane] +=
+                (INT32_C(256) * high_sums[lane] + low_sums[lane] + offset) * synapses->gain;
         }
     }
+}
+
+/* spk_add_dense for spikes, through the tuned sums. `high` is NULL for 8-bit weights. */
+SPK_INLINE void spk_add_tiles(int32_t *drive, unsigned size, const spk_synapses *synapses,
+                              const spk_rows *high, const spk_spikes *spikes) {
+    const unsigned rest = size % SPK_TILE, whole = size - rest;
+    const bool at_once = synapses->inputs <= SPK_NARROW_SPIKES || (synapses->narrow && !high);
+    for (spk_spikes some = *spikes; some.first != spikes->end; some.first = some.end) {
+        some.end = at_once ? spikes->end : spk_narrow_end(&some, spikes->end);
+        for (unsigned first = 0; first != whole; first += SPK_TILE) {
+            spk_add_tile(drive, synapses, high, first, SPK_TILE, &some);
+        }
+        if (rest != 0) {
+            spk_add_tile(drive, synapses, high, whole, rest, &some);
+        }
+    }
+}
+
+/* Sets the drive to the bias, or adds it. `bias` is in flash, with one for each `run` sums in a
+ * row, such as a convolution's channel. */
+SPK_INLINE void spk_bias(int32_t *drive, unsigned size, const int32_t *bias, unsigned run,
+                         bool adds) {
+    const int32_t *const end = drive + size;
+    do {
+        const int32_t amount = spk_flash_i32(bias++), *const run_end = drive + run;
+        do {
+            *drive = adds ? *drive + amount : amount;
+        } while (++drive != run_end);
+    } while (drive != end);
 }
 
 SPK_INLINE void spk_shift_drive(int32_t *drive, unsigned size, unsigned shift) {
     for (unsigned place = 0; place != size; place++) {
         drive[place] >>= shift;
-    }
-}
-
-SPK_INLINE void spk_drive_to_spikes(const spk_neurons *neurons, const int32_t *drive,
-                                    spk_spikes *fired) {
-    int16_t *cell = neurons->cells;
-    for (unsigned neuron = 0; neuron != neurons->size; neuron++, cell += spk_states(neurons)) {
-        spk_update(neurons, cell, neuron, spk_drive_of(drive[neuron]), fired);
     }
 }
 

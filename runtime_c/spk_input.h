@@ -35,9 +35,15 @@ SPK_INLINE void spk_inputs_from_float(int16_t *inputs, const float *values, cons
     }
 }
 
+/* Those of at least 0.5 fire. Positive floats are ordered as their bits are, up to infinity. */
 SPK_INLINE void spk_spikes_from_float(spk_spikes *spikes, const float *values, unsigned channels) {
     for (unsigned channel = 0; channel < channels; channel++) {
-        if (values[channel] >= 0.5f) {
+        union {
+            float value;
+            uint32_t bits;
+        } given;
+        given.value = values[channel];
+        if (given.bits >= UINT32_C(0x3f000000) && given.bits <= UINT32_C(0x7f800000)) {
             spk_add_spike(spikes, channel);
         }
     }
@@ -51,16 +57,56 @@ SPK_INLINE void spk_spikes_from_flags(spk_spikes *spikes, const uint8_t *flags, 
     }
 }
 
+/* The quick way to take events: as long as they rise, none is a repeat. Copies them to `list`, or
+ * returns false unless all of them rise and are in range. */
+SPK_INLINE bool spk_copy_rising(void *list, const void *indices, size_t index_size, size_t count,
+                                unsigned channels) {
+    if (count > channels) {
+        return false;
+    }
+#if SPK_AVR
+    if (index_size == 1 && channels < 256) {
+        const uint8_t *from = (const uint8_t *)indices + count;
+        uint8_t *to = (uint8_t *)list + count, above = (uint8_t)channels, left = (uint8_t)count;
+        __asm__ volatile("rjmp 2f\n"
+                         "1: ld r0, -X\n cp r0, %[above]\n brsh 3f\n st -Z, r0\n mov %[above], r0\n"
+                         "2: subi %[left], 1\n brcc 1b\n 3:"
+                         : "+x"(from), "+z"(to), [above] "+r"(above), [left] "+d"(left)
+                         :
+                         : "memory");
+        return left == 0xff;
+    }
+#endif
+    for (unsigned above = channels; count-- > 0;) {
+        const unsigned channel = index_size > 1 ? (unsigned)((const uint16_t *)indices)[count]
+                                                : (unsigned)((const uint8_t *)indices)[count];
+        if (channel >= above) {
+            return false;
+        }
+        if (index_size > 1) {
+            ((uint16_t *)list)[count] = (uint16_t)channel;
+        } else {
+            ((uint8_t *)list)[count] = (uint8_t)channel;
+        }
+        above = channel;
+    }
+    return true;
+}
+
+/* As many bits as the core shifts at once. */
+typedef uint_fast8_t spk_bits;
+#define SPK_BITS (8 * sizeof(spk_bits))
+
 /* Takes `count` indices as wide as the list's. Drops those out of range, and repeats, which could
  * take a sum past its proven bound. `seen` is zeroed scratch with a bit a channel. */
 SPK_INLINE void spk_spikes_from_events(spk_spikes *spikes, const void *indices, size_t count,
-                                       uint8_t *seen, unsigned channels) {
+                                       spk_bits *seen, unsigned channels) {
     const uint8_t *at = (const uint8_t *)indices;
     for (; count > 0; count--, at += spk_index_size(spikes)) {
         const unsigned channel = spk_spike_at(spikes, at);
-        const uint8_t mask = (uint8_t)(1u << channel % 8);
-        if (channel < channels && (seen[channel / 8] & mask) == 0) {
-            seen[channel / 8] = (uint8_t)(seen[channel / 8] | mask);
+        const spk_bits mask = (spk_bits)((spk_bits)1 << channel % SPK_BITS);
+        if (channel < channels && (seen[channel / SPK_BITS] & mask) == 0) {
+            seen[channel / SPK_BITS] = (spk_bits)(seen[channel / SPK_BITS] | mask);
             spk_add_spike(spikes, channel);
         }
     }

@@ -20,8 +20,9 @@ typedef struct {
     unsigned size;
     /* Each neuron's voltage, current and reset trace, as far as it has them, side by side. */
     int16_t *cells;
-    /* Shared parameters, 16-bit sums, no bias and no reset trace: what the tuned layers cover. */
-    bool simple;
+    /* Stepped by spk_step_layer, with no voltage bias and no second reset. */
+    bool tunable;
+    bool starts_charged; /* some voltage starts away from 0 */
     spk_current current;
     spk_reset reset;
     spk_timing timing;
@@ -49,7 +50,7 @@ SPK_INLINE spk_neurons spk_population(int16_t *cells, unsigned size) {
     spk_neurons neurons;
     neurons.size = size;
     neurons.cells = cells;
-    neurons.simple = false;
+    neurons.tunable = neurons.starts_charged = false;
     neurons.current = SPK_NO_CURRENT;
     neurons.reset = SPK_RESET_ZERO;
     neurons.timing = SPK_AT_ONCE;
@@ -63,15 +64,15 @@ SPK_INLINE unsigned spk_states(const spk_neurons *neurons) {
     return 1u + (neurons->current != SPK_NO_CURRENT) + (neurons->reset == SPK_RESET_TRACE);
 }
 
-/* For SIMD, two neurons interleave their cells: voltage, voltage, current, current. */
+/* For SIMD, two neurons interleave their cells: voltage, voltage, current, current and so on. */
 SPK_INLINE bool spk_paired(const spk_neurons *neurons) {
-    return SPK_DSP && neurons->simple && neurons->current != SPK_NO_CURRENT;
+    return SPK_DSP && neurons->tunable && spk_states(neurons) > 1;
 }
 
 /* A neuron's cell, which starts with its voltage. */
 SPK_INLINE int16_t *spk_cell(const spk_neurons *neurons, unsigned neuron) {
     if (spk_paired(neurons)) {
-        return neurons->cells + neuron + (neuron & ~1u);
+        return neurons->cells + neuron + (neuron & ~1u) * (spk_states(neurons) - 1);
     }
     return neurons->cells + neuron * spk_states(neurons);
 }
@@ -85,9 +86,8 @@ SPK_INLINE int16_t *spk_reset_trace(const spk_neurons *neurons, int16_t *cell) {
     return spk_state(neurons, cell, spk_states(neurons) - 1);
 }
 
-/* Resets a neuron that has reached its threshold, and lists its spike. */
-SPK_INLINE void spk_fire(const spk_neurons *neurons, int16_t *cell, unsigned neuron,
-                         spk_spikes *fired) {
+/* What firing does to a neuron at once. */
+SPK_INLINE void spk_reset_neuron(const spk_neurons *neurons, int16_t *cell, unsigned neuron) {
     const int16_t drop = (int16_t)spk_value(&neurons->reset_drop, neuron);
     const bool at_once = neurons->timing == SPK_AT_ONCE || neurons->timing == SPK_TWICE;
     if (!at_once || neurons->reset == SPK_RESET_NONE) {
@@ -100,6 +100,12 @@ SPK_INLINE void spk_fire(const spk_neurons *neurons, int16_t *cell, unsigned neu
         int16_t *trace = spk_reset_trace(neurons, cell);
         *trace = spk_saturate((int32_t)*trace + drop);
     }
+}
+
+/* Resets a neuron that has reached its threshold, and lists its spike. */
+SPK_INLINE void spk_fire(const spk_neurons *neurons, int16_t *cell, unsigned neuron,
+                         spk_spikes *fired) {
+    spk_reset_neuron(neurons, cell, neuron);
     spk_add_spike(fired, neuron);
 }
 

@@ -9,6 +9,8 @@
 #include "spk_spikes.h"
 
 #define SPK_TILE 16u
+/* The sum of this many weights always fits 16 bits. */
+#define SPK_NARROW_SPIKES 256u
 
 /* An AVR's pointers reach 64 KB, and its arrays 32 KB. A model with many weights defines
  * SPK_MANY_WEIGHTS; its rows then lie among the code, behind the tables that pointers must reach,
@@ -33,7 +35,6 @@ typedef struct {
     unsigned inputs;
     bool narrow; /* every sum is proven to fit 16 bits */
     uint8_t gain;
-    const int32_t *bias; /* in flash, or NULL */
 } spk_synapses;
 
 /* `count` rounded up to a multiple of four. */
@@ -48,16 +49,17 @@ SPK_INLINE spk_rows spk_tile_rows(const spk_synapses *synapses, unsigned first) 
 
 #if SPK_DSP
 #include "spk_synapses_dsp.h"
+#elif SPK_THUMB
+#include "spk_synapses_thumb.h"
 #elif SPK_AVR
 #include "spk_synapses_avr.h"
 #endif
 
-/* Writes `width` sums to `narrow`, or if that is NULL to `wide`. */
-SPK_INLINE void spk_sum_rows_plain(int16_t *narrow, int32_t *wide, spk_rows rows, unsigned width,
+SPK_INLINE void spk_sum_rows_plain(int16_t *sums, spk_rows rows, unsigned width,
                                    const spk_spikes *spikes) {
-    const int32_t offset = INT32_C(-128) * spk_spike_count(spikes);
+    const unsigned offset = 0u - spk_spike_count(spikes) * 128u;
     for (unsigned lane = 0; lane < width; lane += 4, rows += 4) {
-        int32_t sum0 = offset, sum1 = offset, sum2 = offset, sum3 = offset;
+        unsigned sum0 = offset, sum1 = offset, sum2 = offset, sum3 = offset;
         for (const uint8_t *at = spikes->first; at != spikes->end; at += spk_index_size(spikes)) {
             const spk_rows row = rows + (spk_row_offset)spk_spike_at(spikes, at) * width;
             sum0 += spk_row_byte(row);
@@ -65,29 +67,51 @@ SPK_INLINE void spk_sum_rows_plain(int16_t *narrow, int32_t *wide, spk_rows rows
             sum1 += spk_row_byte(row + 2);
             sum3 += spk_row_byte(row + 3);
         }
-        if (narrow != NULL) {
-            narrow[lane] = (int16_t)sum0, narrow[lane + 1] = (int16_t)sum1;
-            narrow[lane + 2] = (int16_t)sum2, narrow[lane + 3] = (int16_t)sum3;
-        } else {
-            wide[lane] = sum0, wide[lane + 1] = sum1, wide[lane + 2] = sum2, wide[lane + 3] = sum3;
-        }
+        sums[lane] = (int16_t)sum0, sums[lane + 1] = (int16_t)sum1;
+        sums[lane + 2] = (int16_t)sum2, sums[lane + 3] = (int16_t)sum3;
     }
 }
 
-/* Sums the spikes' rows for `count` outputs from `first`, the start of a tile, into whichever
- * array the synapses call for. The compiler drops the other. */
+/* Writes `width` sums that fit 16 bits. `sums` is aligned to four bytes. */
+SPK_INLINE void spk_sum_rows(int16_t *sums, spk_rows rows, unsigned width,
+                             const spk_spikes *spikes) {
+#if SPK_DSP || SPK_THUMB || SPK_AVR
+    spk_sum_rows_tuned(sums, rows, width, spikes);
+#else
+    spk_sum_rows_plain(sums, rows, width, spikes);
+#endif
+}
+
+/* Where a part of a list must end, from `some->first`, for its sums to fit 16 bits. */
+SPK_INLINE uint8_t *spk_narrow_end(const spk_spikes *some, uint8_t *end) {
+    const size_t most = SPK_NARROW_SPIKES * spk_index_size(some);
+    return (size_t)(end - some->first) > most ? some->first + most : end;
+}
+
+/* Sums the spikes' rows for `count` outputs from `first`, the start of a tile: into `narrow` if the
+ * synapses are so, and otherwise by way of it into `wide`. `narrow` is aligned to four bytes. */
 SPK_INLINE void spk_sum_tile(int16_t *narrow, int32_t *wide, const spk_synapses *synapses,
                              unsigned first, unsigned count, const spk_spikes *spikes) {
-    spk_rows rows = spk_tile_rows(synapses, first);
-    if (!synapses->narrow) {
-        spk_sum_rows_plain(NULL, wide, rows, spk_padded(count), spikes);
+    const spk_rows rows = spk_tile_rows(synapses, first);
+    if (synapses->narrow) {
+        spk_sum_rows(narrow, rows, spk_padded(count), spikes);
         return;
     }
-#if SPK_DSP || SPK_AVR
-    spk_sum_rows_tuned(narrow, rows, spk_padded(count), spikes);
-#else
-    spk_sum_rows_plain(narrow, NULL, rows, spk_padded(count), spikes);
-#endif
+    spk_spikes some = *spikes;
+    do {
+        some.end = spk_narrow_end(&some, spikes->end);
+        spk_sum_rows(narrow, rows, spk_padded(count), &some);
+        if (some.first == spikes->first) {
+            for (unsigned lane = 0; lane != count; lane++) {
+                wide[lane] = narrow[lane];
+            }
+        } else {
+            for (unsigned lane = 0; lane != count; lane++) {
+                wide[lane] += narrow[lane];
+            }
+        }
+        some.first = some.end;
+    } while (some.first != spikes->end);
 }
 
 #endif

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
+from elftools.elf.enums import ENUM_RELOC_TYPE_ARM
 from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import Symbol, SymbolTableSection
 
@@ -18,6 +19,9 @@ _STORAGE_CALLS = ("save", "load", "wipe")
 _HELPER_STACK_BYTES = 24
 _FLOAT_HELPER_STACK_BYTES = 48
 _DRIVER_STACK_BYTES = 48
+# The AVR layers' assembly saves Y and calls a routine, which the compiler's stack data leaves out.
+_AVR_LAYER_STACK_BYTES = 5
+_ARM_JUMP = ("EM_ARM", ENUM_RELOC_TYPE_ARM["R_ARM_THM_JUMP24"])
 
 
 @dataclass(frozen=True)
@@ -43,12 +47,13 @@ def _symbols(elf: ELFFile) -> list[Symbol]:
 class _ModelObject:
     """The model's object file, in which each function and constant has a section of its own."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, name: str) -> None:
         usage = (line.split("\t") for line in path.with_suffix(".su").read_text().splitlines())
         frames = {place.rpartition(":")[2]: int(size) for place, size, _ in usage}
         self.sizes: dict[str, int] = {}
         self.frames: dict[str, int] = {}
         self.uses: dict[str, set[str]] = {}
+        self.calls: dict[str, set[str]] = {}  # all uses but jumps, which leave the frame first
         with path.open("rb") as stream:
             elf = ELFFile(stream)
             sections, symbols = list(elf.iter_sections()), _symbols(elf)
@@ -66,11 +71,16 @@ class _ModelObject:
                     function = section.name.removeprefix(".text.")
                     unnumbered = re.sub(r"\.\d+", "", function)
                     self.frames[section.name] = frames.get(function, frames.get(unnumbered, 0))
+                    if elf["e_machine"] == "EM_AVR" and unnumbered == f"{name}_advance":
+                        self.frames[section.name] += _AVR_LAYER_STACK_BYTES
                 if isinstance(section, RelocationSection):
-                    used = (symbols[entry["r_info_sym"]] for entry in section.iter_relocations())
-                    self.uses[names[section["sh_info"]]] = {
-                        names.get(symbol["st_shndx"], symbol.name) for symbol in used
-                    }
+                    user = names[section["sh_info"]]
+                    for entry in section.iter_relocations():
+                        symbol = symbols[entry["r_info_sym"]]
+                        used = names.get(symbol["st_shndx"], symbol.name)
+                        self.uses.setdefault(user, set()).add(used)
+                        if (elf["e_machine"], entry["r_info_type"]) != _ARM_JUMP:
+                            self.calls.setdefault(user, set()).add(used)
 
     def reachable(self, roots: Iterable[str]) -> set[str]:
         """Sections, and the names of helpers from outside the object."""
@@ -85,13 +95,14 @@ class _ModelObject:
         if section not in self.sizes:
             is_float = re.match(r"__aeabi_(f|u?i2f)", section)
             return _FLOAT_HELPER_STACK_BYTES if is_float else _HELPER_STACK_BYTES
+        frame, calls = self.frames.get(section, 0), self.calls.get(section, ())
         callees = self.uses.get(section, set()) - {section}
-        return self.frames.get(section, 0) + max(map(self.stack, callees), default=0)
+        return max([frame, *(self.stack(other) + frame * (other in calls) for other in callees)])
 
 
 def measure(firmware: Path, name: str) -> Footprint:
     """`firmware` is the test firmware where it was built, with its objects beside it."""
-    model = _ModelObject(next(firmware.parent.glob(f"lib*/{name}/{name}.*o")))
+    model = _ModelObject(next(firmware.parent.glob(f"lib*/{name}/{name}.*o")), name)
     with firmware.open("rb") as stream:
         symbol_sizes = {symbol.name: symbol["st_size"] for symbol in _symbols(ELFFile(stream))}
     calls = {symbol.removeprefix(f"{name}_"): f".text.{symbol}" for symbol in model.exported}

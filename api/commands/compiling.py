@@ -148,9 +148,7 @@ def compile(
 
 def _with_stack(part: Part, footprint: Footprint) -> Part:
     """A layer that has no function of its own runs in its caller's frame."""
-    stacks = footprint.function_stacks
-    own = (stacks.get(f"{part.name}_{job}", 0) for job in ("advance", "update", "wake"))
-    return replace(part, stack_bytes=max(own))
+    return replace(part, stack_bytes=footprint.function_stacks.get(f"{part.name}_advance", 0))
 
 
 def _sources(
