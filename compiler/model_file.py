@@ -33,6 +33,7 @@ _ONNX_OPSET = 18
 _INTEGER = "integer_"
 _NODE_TYPES = {kind.__name__: kind for kind in kinds.NODE_TYPES}
 _STORED_TYPES = (TensorProto.INT8, TensorProto.INT16, TensorProto.INT32, TensorProto.DOUBLE)
+_DAMAGE = (DecodeError, ValueError, TypeError, LookupError, OverflowError, RecursionError)
 _CUT = "truncated, or not a spikec model; `spikec train` writes one"
 _NOT_OURS = (
     "an ordinary ONNX network, not a spikec model; spikec takes spiking networks only: use "
@@ -135,7 +136,7 @@ def load(path: str | Path) -> Model:
         raise ModelError(f"{path}: cannot read the model: {error.strerror}") from error
     except ModelError as error:
         raise ModelError(f"{path}: {error}") from error
-    except (DecodeError, ValueError, TypeError, LookupError, RecursionError) as error:
+    except _DAMAGE as error:
         raise ModelError(f"{path}: truncated, damaged or not a model file ({error})") from error
 
 
