@@ -39,6 +39,7 @@ class StreamDesign:
     hidden: int
     updates: int
     jitter: float
+    weight_decay: float
     learning_rate: float = 0.025
     activity_cost: float = 0.03
 
@@ -52,8 +53,9 @@ def default_design(data: Dataset, task: StreamTask) -> StreamDesign:
         steps=12 if task.lasting else 16,
         encoders=encoders,
         hidden=hidden,
-        # States come with labels that lag, which longer training only learns by heart.
+        # States' labels lag and their postures drift, which a freer network learns by heart.
         updates=2000 if task.lasting else min(3000 + windows, 6000),
+        weight_decay=0.3 if task.lasting else 0.01,
         # A few cases say little about how the next may differ.
         jitter=min(max(2 / math.sqrt(windows + 1), 0.05), 0.2),
     )
@@ -138,7 +140,9 @@ def _fit(
         loss = goal.loss(network.readout(trains[-1]), targets[batch])
         return loss + design.activity_cost * activity
 
-    minimise(network, batch_loss, design.updates, design.learning_rate, 0.01, progress)
+    minimise(
+        network, batch_loss, design.updates, design.learning_rate, design.weight_decay, progress
+    )
 
 
 def _graph(network: StreamNetwork, goal: Goal, task: StreamTask) -> ir.Graph:
