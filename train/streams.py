@@ -26,6 +26,8 @@ _SCENES_AT_ONCE = 64
 _FEWEST_SCENES, _MOST_SCENES, _SCENE_NUMBERS = 512, 8192, 100_000_000
 # Between leaving classes as frequent as in the data, 0, and making them equally so, 1.
 _BALANCE = 0.5
+# Real life has far more rest than the scenes, so a gesture needs these log odds more.
+_CAUTION = 0.75
 _INPUT_LIMIT = 16  # standard deviations, at which the integer input saturates
 
 
@@ -154,7 +156,7 @@ def _graph(network: StreamNetwork, goal: Goal, task: StreamTask) -> ir.Graph:
         size=len(goal.silent),
         unit=np.array(1.0),
         weights=weights.numpy(),
-        bias=readout.bias.detach().double().numpy(),
+        bias=readout.bias.detach().double().numpy() - (0 if task.lasting else _CAUTION),
         fast_leak=readout.leaks[0],
         slow_leak=readout.leaks[1],
         silent=goal.silent.astype(np.float64),
