@@ -401,4 +401,4 @@ def as_model(graph, classes=None):
 
 
 # Each makes a graph from any seed. The soak test and the fuzzers draw on them all.
-FAMILIES = (chain_graph, stream_graph, branching_graph)
+FAMILIES = (chain_graph, counting_graph, stream_graph, branching_graph)
