@@ -23,3 +23,9 @@ def tiled_rows(weights: Array) -> Array:
     shuffled = weights.reshape(len(weights), -1, 4)[:, :, [0, 2, 1, 3]].reshape(weights.shape)
     tiles = np.split(shuffled + 128, range(TILE, weights.shape[1], TILE), axis=1)
     return np.concatenate([tile.ravel() for tile in tiles])
+
+
+def channel_words(weights: Array) -> Array:
+    """A convolution's weights, for spk_scatter.h."""
+    quads = zero_padded(weights, 1, 1, 1, 4).reshape(-1, 4)
+    return tiled_rows(quads).astype(np.uint8).view("<i4")

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spikec.compiler import ir
-from spikec.compiler.bounds import weight_bits
+from spikec.compiler.bounds import fits_16_bits, weight_bits
 from spikec.compiler.ir import Graph, Node, Signal
-from spikec.compiler.layout import padded, tiled_rows, zero_padded
+from spikec.compiler.layout import channel_words, tiled_rows, zero_padded
 from spikec.compiler.plan_ends import decimator_stage, encoder_stage, input_stage, readout_stage
 from spikec.compiler.stages import (
     PIECE_BYTES,
@@ -23,20 +23,24 @@ from spikec.compiler.stages import (
     values_field,
 )
 
+_SCATTER_FAN_IN = 18
+
 
 @dataclass(frozen=True)
 class Plan:
     stages: list[Stage]
 
     @property
+    def terms(self) -> list[Term]:
+        return [term for stage in self.stages for term in stage.terms]
+
+    @property
     def fields(self) -> list[Field]:
         """Plain numbers first, where small cores reach them in one instruction; then arrays, in
         an order that leaves few gaps."""
         fields = [member for stage in self.stages for member in stage.fields]
-        terms = [term for stage in self.stages for term in stage.terms]
-        ends = [term.offset + padded(term.node.size, 2) for term in terms]
-        if ends:
-            fields.append(Field("drive", "int32_t", max(ends)))
+        if self.terms:
+            fields.append(Field("drive", "int32_t", max(term.end for term in self.terms)))
         fields.append(Field("event", "uint8_t"))
         laid_out, offset = [], 0
         for member in sorted(fields, key=_place_in_state):
@@ -132,6 +136,14 @@ def _is_tiled(graph: Graph, part: Node) -> bool:
     return isinstance(part, ir.Dense) and graph.signal_into(part) is Signal.SPIKES
 
 
+def _scatters(graph: Graph, part: ir.Connection) -> bool:
+    """Whether spk_scatter.h covers a convolution, and has enough work to repay its extra pass."""
+    channels = part.weights.shape[-1]
+    worthwhile = channels > 2 and part.weights.size // channels >= _SCATTER_FAN_IN
+    covered = weight_bits(part) == 8 and fits_16_bits(part) and isinstance(part, ir.Conv)
+    return worthwhile and covered and graph.signal_into(part) is not Signal.VALUES
+
+
 def _with_biases_first(parts: list[ir.Connection | ir.Pool]) -> list[ir.Connection | ir.Pool]:
     """The drive starts as the sum of all biases up to the first shift or pool."""
     leading: list[ir.Connection] = []
@@ -146,7 +158,10 @@ def _with_biases_first(parts: list[ir.Connection | ir.Pool]) -> list[ir.Connecti
 
 def _add_term(graph: Graph, stage: Stage, part: ir.Connection, offset: int) -> None:
     kind, name, bits = type(part).__name__.lower(), f"{part.name}_weights", weight_bits(part)
-    if not _is_tiled(graph, part):
+    if _scatters(graph, part):
+        kind = "scatter"
+        stage.constants.append(Constant(name, "int32_t", channel_words(part.weights)))
+    elif not _is_tiled(graph, part):
         stage.constants.append(Constant(name, f"int{bits}_t", part.weights.ravel()))
     elif bits == 8:
         kind = "tiles"

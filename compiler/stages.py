@@ -70,6 +70,15 @@ class Term:
     bias_run: int = 1
 
     @property
+    def end(self) -> int:
+        """How many words it needs. A scattering convolution has 16-bit sums behind its drive."""
+        size = self.node.size
+        if self.kind != "add_scatter" or not isinstance(self.node, ir.Conv):
+            return self.offset + padded(size, 2)
+        channels = self.node.weights.shape[-1]
+        return self.offset + size + int(size // channels * padded(channels) // 2)
+
+    @property
     def narrow_sums(self) -> bool:
         return isinstance(self.node, ir.Connection) and fits_16_bits(self.node)
 

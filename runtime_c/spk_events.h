@@ -3,7 +3,9 @@
 #ifndef SPK_EVENTS_H
 #define SPK_EVENTS_H
 
+#include "spk_fixed.h"
 #include "spk_spikes.h"
+#include "spk_unroll.h"
 
 typedef struct {
     bool listed;
@@ -63,19 +65,27 @@ typedef struct {
     uint8_t gain;
 } spk_weights;
 
+/* Adds the event's product with the weight at `*at` to `*sum`, and moves `*at` on. */
+SPK_INLINE void spk_add_product(int32_t *sum, const uint8_t **at, const spk_weights *weights,
+                                const spk_events *event) {
+    const int16_t weight = weights->bits == 8 ? (int16_t)spk_flash_i8((const int8_t *)*at)
+                                              : spk_flash_i16((const int16_t *)(const void *)*at);
+    *at += weights->bits / 8u;
+    if (event->listed) {
+        *sum = spk_add_gained(*sum, weight, weights->gain);
+    } else if (weights->gain == 1) {
+        *sum = spk_add_times(*sum, (int16_t)event->amount, weight);
+    } else {
+        *sum += event->amount * (int32_t)weights->gain * weight;
+    }
+}
+
 /* Adds the event's row of `count` weights, the `row`th of such rows, to sums `stride` apart. */
 SPK_INLINE void spk_add_row(int32_t *sum, unsigned count, unsigned stride,
                             const spk_weights *weights, size_t row, const spk_events *event) {
-    const int32_t amount = (event->listed ? 1 : event->amount) * (int32_t)weights->gain;
     const uint8_t *at = (const uint8_t *)weights->all + row * count * (weights->bits / 8u);
-    for (size_t place = 0; place != (size_t)count * stride; place += stride) {
-        if (weights->bits == 8) {
-            sum[place] += amount * spk_flash_i8((const int8_t *)at);
-        } else {
-            sum[place] += amount * spk_flash_i16((const int16_t *)(const void *)at);
-        }
-        at += weights->bits / 8u;
-    }
+    size_t place = 0;
+    SPK_UNROLLED(count, (spk_add_product(sum + place, &at, weights, event), place += stride));
 }
 
 #endif

@@ -116,6 +116,22 @@ SPK_INLINE int32_t spk_add_gained(int32_t total, int16_t value, uint8_t gain) {
     return total + (int32_t)value * gain;
 }
 
+/* total + value * factor, which the compiler has proved to fit. */
+SPK_INLINE int32_t spk_add_times(int32_t total, int16_t value, int16_t factor) {
+#if SPK_AVR
+    uint8_t sign;
+    __asm__("muls %B2, %B3\n add %C0, r0\n adc %D0, r1\n"
+            "mulsu %B2, %A3\n sbc %1, %1\n add %B0, r0\n adc %C0, r1\n adc %D0, %1\n"
+            "mulsu %B3, %A2\n sbc %1, %1\n add %B0, r0\n adc %C0, r1\n adc %D0, %1\n"
+            "mul %A2, %A3\n add %A0, r0\n adc %B0, r1\n eor r1, r1\n adc %C0, r1\n adc %D0, r1"
+            : "+&r"(total), "=&r"(sign)
+            : "a"(value), "a"(factor));
+    return total;
+#else
+    return total + (int32_t)value * factor;
+#endif
+}
+
 /* score + amount, clamped to 32 bits. */
 SPK_INLINE int32_t spk_add_score(int32_t score, int32_t amount) {
 #if SPK_DSP

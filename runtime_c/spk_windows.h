@@ -20,13 +20,29 @@ typedef struct {
     unsigned first, end;
 } spk_range;
 
+/* For numbers under 65,536 and a constant divisor. An M0+ or an AVR would call a slow routine; the
+ * product with the reciprocal is at most one too low. */
+SPK_INLINE unsigned spk_divide(unsigned number, unsigned divisor) {
+    if ((!SPK_THUMB1 && !SPK_AVR) || (divisor & (divisor - 1)) == 0) {
+        return number / divisor;
+    }
+    const unsigned near =
+        (unsigned)((uint32_t)number * (uint16_t)(UINT32_C(65536) / divisor) >> 16);
+    return near + (number - near * divisor >= divisor);
+}
+
 /* The outputs that cover the input at `padded`, which counts from the start of the padding. */
 SPK_INLINE spk_range spk_outputs_over(const spk_axis *axis, unsigned padded) {
-    const unsigned end = padded / axis->stride + 1;
+    const unsigned end = spk_divide(padded, axis->stride) + 1;
     spk_range range;
-    range.first = padded < axis->kernel ? 0 : (padded - axis->kernel) / axis->stride + 1;
+    range.first = padded < axis->kernel ? 0 : spk_divide(padded - axis->kernel, axis->stride) + 1;
     range.end = end < axis->outputs ? end : axis->outputs;
     return range;
+}
+
+/* Whether every window lies within the inputs. */
+SPK_INLINE bool spk_inside(const spk_axis *axis) {
+    return axis->padding == 0 && (axis->outputs - 1) * axis->stride + axis->kernel <= axis->inputs;
 }
 
 SPK_INLINE spk_range spk_inputs_under(const spk_axis *axis, unsigned output) {
@@ -44,11 +60,11 @@ typedef struct {
 } spk_spot;
 
 SPK_INLINE spk_spot spk_locate(const spk_window *window, unsigned index) {
-    const unsigned line = index / window->columns.inputs;
+    const unsigned line = spk_divide(index, window->columns.inputs);
     spk_spot spot;
-    spot.channel = line / window->rows.inputs;
-    spot.row = line % window->rows.inputs + window->rows.padding;
-    spot.column = index % window->columns.inputs + window->columns.padding;
+    spot.channel = spk_divide(line, window->rows.inputs);
+    spot.row = line - spot.channel * window->rows.inputs + window->rows.padding;
+    spot.column = index - line * window->columns.inputs + window->columns.padding;
     spot.rows = spk_outputs_over(&window->rows, spot.row);
     spot.columns = spk_outputs_over(&window->columns, spot.column);
     return spot;
@@ -87,34 +103,61 @@ SPK_INLINE void spk_pool_spikes(int16_t *counts, unsigned size, const spk_window
     }
 }
 
-/* One output, over an image of int32_t if `wide` and otherwise of int16_t. */
-SPK_INLINE int32_t spk_pool_window(const spk_window *window, bool maximum, const void *image,
-                                   bool wide, unsigned output) {
-    const unsigned line = output / window->columns.outputs, channel = line / window->rows.outputs;
-    const spk_range rows = spk_inputs_under(&window->rows, line % window->rows.outputs);
-    const spk_range columns = spk_inputs_under(&window->columns, output % window->columns.outputs);
-    int32_t pooled = maximum ? -INT32_C(2147483647) : 0;
-    for (unsigned y = rows.first; y < rows.end; y++) {
-        const unsigned start = (channel * window->rows.inputs + y) * window->columns.inputs;
-        for (unsigned at = start + columns.first; at < start + columns.end; at++) {
-            const int32_t one = wide ? ((const int32_t *)image)[at] : ((const int16_t *)image)[at];
-            pooled = !maximum ? pooled + one : one > pooled ? one : pooled;
+/* An image of int32_t if `wide`, and otherwise of int16_t. */
+typedef struct {
+    const void *values;
+    bool wide, maximum;
+} spk_pooling;
+
+SPK_INLINE void spk_pool_one(const spk_pooling *pooling, int32_t *pooled, unsigned at) {
+    const int32_t one = pooling->wide ? ((const int32_t *)pooling->values)[at]
+                                      : ((const int16_t *)pooling->values)[at];
+    *pooled = !pooling->maximum ? *pooled + one : one > *pooled ? one : *pooled;
+}
+
+/* The output at `y` and `x` of the channel that starts at the input `start`. */
+SPK_INLINE int32_t spk_pool_window(const spk_pooling *pooling, const spk_window *window,
+                                   unsigned start, unsigned y, unsigned x) {
+    const spk_axis *down = &window->rows, *across = &window->columns;
+    int32_t pooled = pooling->maximum ? -INT32_C(2147483647) - 1 : 0;
+    if (spk_inside(down) && spk_inside(across) && down->kernel <= 3) {
+        unsigned at = start + y * down->stride * across->inputs + x * across->stride;
+#define SPK_POOL_LINE(line)                                                                        \
+    if (line < down->kernel) {                                                                     \
+        SPK_UNROLLED(across->kernel, spk_pool_one(pooling, &pooled, at++));                        \
+        at += across->inputs - across->kernel;                                                     \
+    }
+        SPK_POOL_LINE(0u)
+        SPK_POOL_LINE(1u)
+        SPK_POOL_LINE(2u)
+#undef SPK_POOL_LINE
+        return pooled;
+    }
+    const spk_range rows = spk_inputs_under(down, y), columns = spk_inputs_under(across, x);
+    for (unsigned row = rows.first; row < rows.end; row++) {
+        for (unsigned column = columns.first; column < columns.end; column++) {
+            spk_pool_one(pooling, &pooled, start + row * across->inputs + column);
         }
     }
     return pooled;
 }
 
-SPK_INLINE void spk_pool_values(int16_t *pooled, unsigned size, const spk_window *window,
-                                bool maximum, const int16_t *values) {
-    for (unsigned output = 0; output != size; output++) {
-        pooled[output] = spk_saturate(spk_pool_window(window, maximum, values, false, output));
-    }
-}
-
-SPK_INLINE void spk_pool_drive(int32_t *pooled, unsigned size, const spk_window *window,
-                               bool maximum, const int32_t *drive) {
-    for (unsigned output = 0; output != size; output++) {
-        pooled[output] = spk_pool_window(window, maximum, drive, true, output);
+/* Writes `size` outputs as wide as the inputs. */
+SPK_INLINE void spk_pool(void *pooled, unsigned size, const spk_window *window, bool maximum,
+                         const void *values, bool wide) {
+    const spk_pooling pooling = {values, wide, maximum};
+    const unsigned image = window->rows.inputs * window->columns.inputs;
+    for (unsigned output = 0, start = 0; output != size; start += image) {
+        for (unsigned y = 0; y != window->rows.outputs; y++) {
+            for (unsigned x = 0; x != window->columns.outputs; x++, output++) {
+                const int32_t one = spk_pool_window(&pooling, window, start, y, x);
+                if (wide) {
+                    ((int32_t *)pooled)[output] = one;
+                } else {
+                    ((int16_t *)pooled)[output] = spk_saturate(one);
+                }
+            }
+        }
     }
 }
 
