@@ -1,0 +1,252 @@
+"""Networks that each stress one width, option or kind of stage, and input of a given activity.
+
+Their weights make a layer fire about as often as its input does, and always when that all fires.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from graphs import finished
+
+from spikec.compiler import ir
+from spikec.compiler.ir import Reset, Signal, Summary, Timing
+from spikec.compiler.windows import Axis
+
+THRESHOLD, COARSE, FINE = 4096, 230 * 256, 59_000
+SUBTRACT = {"reset": Reset.SUBTRACT, "reset_drop": THRESHOLD}
+LATE = {**SUBTRACT, "timing": Timing.BEFORE_INPUT}
+CURRENT = {"current_decay": 128 * 256}
+TRACE = {"reset": Reset.TRACE, "reset_drop": 300, "trace_decay": COARSE}
+COUNTING = {**SUBTRACT, "max_spikes": 7}
+# A range is a value for each neuron.
+OPTIONS = {
+    "zero reset": {},
+    "subtracting reset": SUBTRACT,
+    "bias": {"bias": True},
+    "snnTorch's Leaky": {**LATE, "bias": True},
+    "late reset": {**SUBTRACT, "timing": Timing.AFTER_INPUT},
+    "late zero reset": {"timing": Timing.BEFORE_INPUT},
+    "zero reset after input": {"timing": Timing.AFTER_INPUT},
+    "reset twice": {**SUBTRACT, "timing": Timing.TWICE},
+    "no reset": {"reset": Reset.NONE, "decay": 100 * 256},
+    "no leak": {"decay": ir.DECAY_ONE},
+    "fine decay": {"decay": FINE},
+    "current": CURRENT,
+    "snnTorch's Synaptic": {**CURRENT, **LATE, "bias": True, "current_decay": 33_000},
+    "delayed current": {**CURRENT, "current_delayed": True},
+    "reset trace": TRACE,
+    "current and reset trace": {**CURRENT, **TRACE},
+    "voltage bias": {**CURRENT, "voltage_bias": range(-20, 20)},
+    "own decays": {"decay": range(50_000, 62_000)},
+    "own thresholds": {**LATE, "threshold": range(3500, THRESHOLD), "bias": True},
+    "initial voltages": {"initial": range(-500, 500)},
+    "16-bit weights": {"bits": 16},
+    "recurrence": {**LATE, "bias": True, "loop": ir.Dense},
+    "own recurrence, delayed": {"loop": ir.Spread, "delay": 4},
+    "several spikes": COUNTING,
+    "no spikes": {"threshold": None, "reset": Reset.NONE, "bias": True},
+}
+
+
+class Network:
+    """Grows a node at a time. `image` is the last node's channels, rows and columns."""
+
+    def __init__(self, *image, values=False, seed=0):
+        self.random, self.image, self.delays = np.random.default_rng(seed), image, []
+        common = {"name": "input", "source": ir.SAMPLES, "size": int(np.prod(image))}
+        ones = np.ones(common["size"])
+        scaling = {"center": 0 * ones, "scale": 2048 * ones, "low": -ones, "high": ones}
+        self.nodes = [ir.ValueInput(**common, **scaling) if values else ir.SpikeInput(**common)]
+
+    def add(self, kind, size, **fields):
+        fields = {"name": f"n{len(self.nodes)}", "source": self.nodes[-1].name} | fields
+        self.nodes.append(kind(size=size, **fields))
+        return self
+
+    def connect(self, kind, size, shape, bits=8, bias=False, **fields):
+        random, fan_in = self.random, 1 if kind is ir.Spread else int(np.prod(shape[:-1]))
+        source = next(
+            n
+            for n in [*self.nodes, *self.delays]
+            if n.name == fields.get("source", self.nodes[-1].name)
+        )
+        graph = ir.Graph((*self.nodes, *self.delays))
+        noise = random.normal(0, 25, shape).clip(-55, 55)
+        noise -= noise.reshape(-1, shape[-1]).mean(axis=0) * (fan_in > 1)
+        gain = int(np.clip(THRESHOLD / 80 / np.sqrt(fan_in) * 2, 2, 255))
+        if graph.signal_from(source) is Signal.VALUES:
+            mean, fields["shift"] = 30, int(np.log2(fan_in * 30)) - 1
+            fields["shift"] += 4 * (bits == 16)
+            gain = 16 if bits == 16 else 1
+        else:
+            mean = (0.1 if "onto" in fields else 1.1) * THRESHOLD / gain / fan_in
+            fields["gain"] = gain if bits == 8 else 1
+        weights = (noise + mean).clip(-127, 127) * (gain if bits == 16 else 1)
+        if bias:
+            runs = size if kind is not ir.Conv else shape[-1]
+            fields["bias"] = random.integers(-40, 40, runs).repeat(size // runs)
+        return self.add(kind, size, weights=np.rint(weights).astype(np.int64), **fields)
+
+    def neurons(self, loop=None, delay=1, **options):
+        size, name = self.nodes[-1].size, f"layer{len(self.nodes)}"
+        fields = {"decay": COARSE, "threshold": THRESHOLD} | options
+        for key, value in fields.items():
+            if isinstance(value, range):
+                fields[key] = self.random.integers(value.start, value.stop, size)
+            elif type(value) is int and key != "max_spikes":
+                fields[key] = np.array(value)
+        if loop:
+            self.delays.append(ir.Delay(name=f"{name}_ago", source=name, size=size, steps=delay))
+            drive = self.nodes[-1].name
+            self.add(ir.Neurons, size, name=name, **fields)
+            shape = (size, size if loop is ir.Dense else 1)
+            self.connect(loop, size, shape, source=f"{name}_ago", onto=drive)
+            del self.nodes[-2]
+        return self.add(ir.Neurons, size, name=name, **fields)
+
+    def dense(self, size, bits=8, bias=False, **options):
+        shape, self.image = (self.nodes[-1].size, size), (size,)
+        return self.connect(ir.Dense, size, shape, bits, bias).neurons(**options)
+
+    def spread(self, each, **options):
+        inputs = self.nodes[-1].size
+        return self.connect(ir.Spread, inputs * each, (inputs, each), bias=True).neurons(**options)
+
+    def window(self, channels, kernel, stride, padding):
+        axes = [
+            Axis(n, (n + 2 * pad - k) // stride + 1, k, stride, pad)
+            for n in self.image[1:]
+            for k, pad in [(kernel, padding) if n > 1 else (1, 0)]
+        ]
+        self.image = (channels, axes[0].outputs, axes[1].outputs)
+        return int(np.prod(self.image)), {"rows": axes[0], "columns": axes[1]}
+
+    def conv(self, channels, kernel=3, stride=1, padding=0, bits=8):
+        into = self.image[0]
+        size, axes = self.window(channels, kernel, stride, padding)
+        shape = (into, axes["rows"].kernel, axes["columns"].kernel, channels)
+        return self.connect(ir.Conv, size, shape, bits, True, **axes)
+
+    def pool(self, kernel=2, maximum=True):
+        size, axes = self.window(self.image[0], kernel, kernel, 0)
+        return self.add(ir.Pool, size, maximum=maximum, **axes)
+
+    def decimate(self, factor, motion=False, history=0):
+        fields = {"factor": factor, "level_shift": (factor - 1).bit_length(), "history": history}
+        size = self.nodes[0].size * (1 + motion + history)
+        return self.add(ir.Decimate, size, motion_shift=2 if motion else None, **fields)
+
+    def end(self, kind, size, **fields):
+        readout = self.add(kind, size, name="readout", unit=np.array(1), **fields).nodes.pop()
+        return finished(*self.nodes, *self.delays, readout)
+
+    def count(self):
+        last = self.nodes[-1]
+        if last.threshold is None:
+            return self.end(ir.Membrane, last.size, summary=Summary.SUM)
+        return self.end(ir.SpikeCount, last.size) if last.size <= 200 else self.bins(3, 1)
+
+    def bins(self, classes, bins=3):
+        weights = self.random.integers(-60, 60, (bins, self.nodes[-1].size, classes))
+        return self.end(ir.BinnedSum, classes, weights=weights, steps_per_bin=2)
+
+    def recognise(self, classes):
+        weights = self.random.integers(-60, 60, (self.nodes[-1].size, 2 * classes))
+        zeros = np.zeros(classes, np.int64)
+        timing = {"patience": 2, "release": 2, "window": 16, "lasting": False}
+        leaks = {"fast_leak": 2, "slow_leak": 4, "fast_gain": 20, "slow_gain": 5}
+        fields = {"weights": weights, "bias": zeros, "silent": zeros}
+        return self.end(ir.Recogniser, classes, **fields, **timing, **leaks)
+
+
+def networks():
+    """By title, the sweep's own."""
+    found, leaky = {}, OPTIONS["snnTorch's Leaky"]
+    shapes = ((8, 8), (13, 9), (32, 64), (64, 33), (100, 255), (24, 1000), (1000, 21), (300, 50))
+    for inputs, size in shapes:
+        found[f"{inputs}-{size}"] = Network(inputs).dense(size).count()
+        found[f"{inputs}-{size}, snnTorch's Leaky"] = Network(inputs).dense(size, **leaky).count()
+    for number, (title, options) in enumerate(list(OPTIONS.items())[1:]):
+        inputs, size = ((40, 50), (20, 97), (70, 27))[number % 3]
+        found[f"{inputs}-{size}, {title}"] = Network(inputs).dense(size, **options).count()
+    heavy = Network(400).dense(18)
+    heavy.nodes[1] = replace(heavy.nodes[1], weights=heavy.nodes[1].weights.clip(90), gain=1)
+    found |= {
+        "400-18, wide sums": heavy.count(),
+        "300-16, 16-bit weights": Network(300).dense(16, bits=16).count(),
+        "16-100, recurrence": Network(16).dense(100, loop=ir.Dense).count(),
+        "12-9-8-11": Network(12).dense(9).dense(8, **SUBTRACT).dense(11, **CURRENT).count(),
+        "30-20-30, from counts": Network(30).dense(20, **COUNTING).dense(30).count(),
+        "20-40, own everything": Network(20).dense(40, **_own()).bins(20),
+        "conv 2x8x8 to 8": Network(2, 8, 8).conv(8).neurons(**LATE).count(),
+        "conv 8x6x6 to 6, padded": Network(8, 6, 6).conv(6, padding=1).neurons().count(),
+        "conv 3x11x11 to 16, stride 2": Network(3, 11, 11).conv(16, 5, 2).neurons().count(),
+        "conv 4x1x30 to 3": Network(4, 1, 30).conv(3, 5).neurons(**LATE).count(),
+        "conv, 16-bit weights": Network(4, 7, 7).conv(4, bits=16).neurons().count(),
+        "conv, then pool": Network(2, 10, 10).conv(4).pool().neurons(**LATE).count(),
+        "conv 1x9x9 to 7": Network(1, 9, 9).conv(7, 3, 2).neurons(**LATE).count(),
+        "conv 6x5x5 to 2": Network(6, 5, 5).conv(2).neurons().count(),
+        "conv 12x4x4 to 32": Network(12, 4, 4).conv(32).neurons().count(),
+        "pool, then thin conv": Network(1, 16, 16).pool().conv(5).neurons().count(),
+        "pool, then conv": Network(4, 12, 12).pool(2, False).conv(8).neurons().count(),
+        "pool, then dense": Network(2, 9, 9).pool(3).dense(24).count(),
+        "conv of values": _values(2, 7, 7).conv(8).neurons(**LATE).count(),
+        "conv of values, 16-bit weights": _values(1, 9, 9).conv(3, bits=16).neurons().count(),
+        "pool of values": _values(1, 12, 12).pool(3, False).dense(12).count(),
+        "values, 16-bit weights": _values(20).dense(30, bits=16, **LATE).count(),
+        "mixer 4-16": _values(4).dense(16).bins(4),
+        "mixer 40-30, snnTorch's Leaky": _values(40).dense(30, **leaky).count(),
+        "mixer 6-48, decimated": _values(6).decimate(4, True).dense(48, **CURRENT).bins(25),
+        "mixer 9-24, own everything": _values(9).decimate(2).dense(24, **_own()).bins(9),
+        "mixer, recogniser of 3": _values(3).decimate(3, True).dense(32).recognise(3),
+        "mixer, recogniser of 12": _values(12).decimate(8).dense(16).recognise(12),
+        "spreader 9x5": _values(9).spread(5, **CURRENT, **TRACE).bins(6),
+        "spreader 3x12": _values(3).spread(12).count(),
+        "counting 6-8": _values(6).decimate(5, True).dense(8, **COUNTING).bins(4),
+        "counting 9-16": _values(9).decimate(6, False, 2).dense(16, **COUNTING).bins(25),
+        "counting 12-12": _values(12).decimate(2, True, 1).dense(12, **COUNTING).bins(9),
+        "counting 3-40": _values(3).decimate(2, False, 4).dense(40, **COUNTING).bins(4),
+        "counting 24-32": _values(24).dense(32, **COUNTING).bins(14),
+    }
+    return found
+
+
+def _values(*image):
+    return Network(*image, values=True)
+
+
+def _own():
+    decays = range(30_000, 60_000)
+    return {**TRACE, "decay": decays, "current_decay": decays, "trace_decay": decays}
+
+
+def unseen_networks(count, seed=1):
+    """Random chains of the same parts, on which no price is fitted."""
+    random, found = np.random.default_rng(seed), {}
+    spiking = [title for title, options in OPTIONS.items() if "threshold" not in options]
+    spiking.remove("several spikes")
+    for number in range(count):
+        sizes = random.integers(8, 90, 3).tolist()
+        titles = random.choice(spiking, 2).tolist()
+        if number % 4 == 0:
+            network = Network(sizes[0] % 4 + 1, 7, 7, seed=number).conv(sizes[1] % 9 + 2)
+            network.neurons(**LATE)
+        elif number % 4 == 1:
+            network = Network(sizes[0] // 6, values=True, seed=number).decimate(3, True)
+            network.dense(sizes[1] // 2, **OPTIONS[titles[0]])
+        else:
+            network = Network(sizes[0], seed=number).dense(sizes[1], **OPTIONS[titles[0]])
+        network.dense(sizes[2] // 2, **OPTIONS[titles[1]])
+        graph = network.bins(int(random.integers(2, 20))) if number % 3 else network.count()
+        found[f"unseen {number}: {titles[1]}"] = graph
+    return found
+
+
+def samples(graph, activity, steps, seed=0):
+    """Each input fires with the chance `activity`; a value is about that share of its range."""
+    random = np.random.default_rng(seed)
+    shape = (steps * graph.samples_per_step, graph.input.size)
+    if isinstance(graph.input, ir.SpikeInput):
+        return (random.random(shape) < activity).astype(np.int64)
+    level = 8192 if activity == 1 else 2048 * activity
+    return np.rint(level + random.normal(0, 1500 * np.sqrt(activity), shape)).astype(np.int64)
