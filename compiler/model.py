@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from spikec.compiler.activity import Traffic, check_traffic
 from spikec.compiler.errors import ModelError
 from spikec.compiler.ir import Graph
 from spikec.compiler.kinds import check
@@ -19,6 +20,7 @@ class Model:
 
     `label` is the table column that held the training labels, if the user named one.
     `input_scale` is each channel's training units a sensor count, and None when nobody has said.
+    `traffic` is how busy each node of a neuron network was on the cases that tuned it.
     """
 
     floats: Graph
@@ -28,6 +30,7 @@ class Model:
     rate: float | None = None
     label: str | None = None
     input_scale: tuple[float, ...] | None = None
+    traffic: dict[str, Traffic] | None = None
 
     def __post_init__(self) -> None:
         forms = [
@@ -46,6 +49,8 @@ class Model:
         if not isinstance(self.label, str | None):
             raise ModelError("the name of the label column must be text")
         self.count_scaling()
+        if self.traffic is not None:
+            check_traffic(self.integers, self.traffic)
 
     def count_scaling(self) -> CountScaling | None:
         """How firmware turns a sensor's counts into input. It refuses a scale that cannot work."""

@@ -18,6 +18,7 @@ from google.protobuf.message import DecodeError
 from onnx import TensorProto, helper, numpy_helper
 
 from spikec.compiler import ir, kinds
+from spikec.compiler.activity import Traffic
 from spikec.compiler.errors import ModelError
 from spikec.compiler.files import write_atomically
 from spikec.compiler.ir import Graph, Node
@@ -83,6 +84,7 @@ def serialise(model: Model) -> bytes:
         "rate": model.rate,
         "label": model.label,
         "input_scale": model.input_scale,
+        "traffic": model.traffic,
     }
     helper.set_model_props(proto, {DOMAIN: json.dumps(description)})
     return bytes(proto.SerializeToString(deterministic=True))
@@ -91,7 +93,7 @@ def serialise(model: Model) -> bytes:
 def _checksum(model: Model) -> int:
     """Covers all that the loader reads and the hash leaves out."""
     rest = [graph_hash(model.floats), model.channels, model.classes, model.rate, model.label]
-    return zlib.crc32(json.dumps([*rest, *(model.input_scale or ())]).encode())
+    return zlib.crc32(json.dumps([*rest, *(model.input_scale or ()), model.traffic]).encode())
 
 
 def _floats(name: str, rows: int | str, columns: int) -> onnx.ValueInfoProto:
@@ -163,6 +165,8 @@ def parse(contents: bytes) -> Model:
         description["rate"],
         description["label"],
         tuple(description.get("input_scale") or ()) or None,
+        {name: Traffic(*means) for name, means in dict(description["traffic"] or {}).items()}
+        or None,
     )
     if (model.hash, _checksum(model)) != (description["hash"], description["checksum"]):
         raise ModelError("damaged: it does not match its checksum; copy or train it again")

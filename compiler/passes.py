@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from spikec.compiler.activity import typical_traffic
 from spikec.compiler.check import check
 from spikec.compiler.ir import Array, Graph
 from spikec.compiler.model import Model
@@ -16,12 +17,13 @@ def build_model(
     rate: float | None = None,
 ) -> Model:
     """Takes a float graph through every pass, with 8-bit weights. `cases` tune the quantiser."""
-    return named_model(floats, tune(check(floats), cases).integers, classes, channels, rate)
+    return named_model(floats, tune(check(floats), cases).integers, cases, classes, channels, rate)
 
 
 def named_model(
     floats: Graph,
     integers: Graph,
+    cases: Sequence[Array],
     classes: Sequence[str] | None,
     channels: Sequence[str] | None,
     rate: float | None,
@@ -31,4 +33,5 @@ def named_model(
         channels = [f"channel {number}" for number in range(floats.input.size)]
     if classes is None:
         classes = [str(number) for number in range(floats.readout.size)]
-    return Model(floats, integers, tuple(channels), tuple(classes), rate and float(rate))
+    names, flows = (tuple(channels), tuple(classes)), typical_traffic(integers, cases)
+    return Model(floats, integers, *names, rate and float(rate), traffic=flows)

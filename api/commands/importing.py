@@ -93,7 +93,7 @@ class _Request:
         if not tuned.decided and graph.readout.size > 1:
             undecided = "that the scales suit real input: no case here led to a decision"
             assumptions = [*assumptions, undecided]
-        model = named_model(graph, tuned.integers, self.classes, self.channels, self.rate)
+        model = named_model(graph, tuned.integers, cases, self.classes, self.channels, self.rate)
         model_file.save(model, self.path)
         return ImportedModel(
             model=self.path,
