@@ -82,8 +82,8 @@ class Batch:
                     return on(BOARDS["uno"])
         return on(CORES[self.core])
 
-    def records(self):
-        for level in ["-O0"] if self.core == "host" else LEVELS:
+    def records(self, levels=None):
+        for level in levels or (["-O0"] if self.core == "host" else LEVELS):
             began, faults = cpu_seconds(), self.faults(level)
             seconds = cpu_seconds() - began
             yield {
@@ -95,9 +95,9 @@ class Batch:
             }
 
 
-def run_batch(core, seeds):
+def run_batch(core, seeds, levels=None):
     with tempfile.TemporaryDirectory(prefix="spikec-soak-") as folder:
-        return list(Batch(core, seeds, Path(folder)).records())
+        return list(Batch(core, seeds, Path(folder)).records(levels))
 
 
 def show_faults(records):
