@@ -23,7 +23,7 @@ enum { SPK_LEVEL, SPK_MOTION, SPK_PREVIOUS };
 
 #if SPK_DSP
 #include "spk_decimate_dsp.h"
-#elif SPK_THUMB1
+#elif SPK_THUMB && !defined(__thumb2__)
 #include "spk_decimate_thumb.h"
 #endif
 
@@ -75,7 +75,7 @@ SPK_INLINE bool spk_decimate_take(const spk_decimator *decimator, const int16_t 
 #if SPK_DSP
         SPK_UNROLLED(pairs, spk_take_motion_pair(&sums, &sample));
 #endif
-#if SPK_THUMB1
+#if SPK_THUMB && !defined(__thumb2__)
         int32_t *read = sums;
         SPK_UNROLLED(singles, spk_take_motion(&read, &sums, &sample));
 #else
@@ -104,17 +104,12 @@ SPK_INLINE bool spk_decimate_fill(const spk_decimator *decimator) {
     return true;
 }
 
-/* spk_saturate for what is never negative. */
-SPK_INLINE int16_t spk_capped(int32_t value) {
-    return SPK_DSP ? spk_saturate(value) : (int16_t)(value >> 15 == 0 ? value : 32767);
-}
-
 SPK_INLINE void spk_emit_channel(const spk_decimator *decimator, int32_t **sums, unsigned channel) {
     int32_t *const sum = *sums;
     int16_t *const level = decimator->values + channel;
     *level = (int16_t)(sum[SPK_LEVEL] >> decimator->level_shift);
     if (decimator->has_motion) {
-        level[decimator->channels] = spk_capped(sum[SPK_MOTION] >> decimator->motion_shift);
+        level[decimator->channels] = spk_saturate(sum[SPK_MOTION] >> decimator->motion_shift);
     } else {
         sum[SPK_LEVEL] = 0;
     }

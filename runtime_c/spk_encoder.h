@@ -2,12 +2,13 @@
 #ifndef SPK_ENCODER_H
 #define SPK_ENCODER_H
 
+#include "spk_encoder_counts.h"
 #include "spk_neurons.h"
 #include "spk_unroll.h"
 
 /* A mixing weight has eight bits. SMLAD wants them stored in sixteen. Other Cortex-M cores load
  * whole words fastest, and get those where the model defines SPK_FEW_MIXING_WEIGHTS. */
-#if (SPK_THUMB1 || SPK_THUMB2) && defined(SPK_FEW_MIXING_WEIGHTS)
+#if SPK_THUMB && defined(SPK_FEW_MIXING_WEIGHTS)
 typedef int32_t spk_mix_weight;
 #define spk_flash_mix_weight spk_flash_i32
 #elif SPK_DSP
@@ -43,7 +44,7 @@ typedef struct {
 #include "spk_encoder_dsp.h"
 #elif SPK_AVR
 #include "spk_encoder_avr.h"
-#elif SPK_THUMB1 || (SPK_THUMB2 && defined(SPK_FEW_MIXING_WEIGHTS))
+#elif SPK_THUMB && (!defined(__thumb2__) || defined(SPK_FEW_MIXING_WEIGHTS))
 #include "spk_encoder_thumb.h"
 #else
 #define spk_mix_quad spk_mix_quad_plain
@@ -105,62 +106,19 @@ SPK_INLINE void spk_step_mixer(const spk_mixer *mixer, const spk_neurons *neuron
     } while (neuron < size);
 }
 
-/* Neurons that fire once for each threshold in their voltage, and keep the rest. */
-typedef struct {
-    unsigned threshold_bits; /* the threshold is this power of two */
-    uint16_t most;
-    int16_t *counts;
-} spk_counter;
-
-/* One step of such a neuron, whose voltage is at `cell`. */
-SPK_INLINE void spk_count(const spk_counter *counter, int16_t *cell, int16_t *spikes, int32_t decay,
-                          int32_t drive) {
-    const unsigned bits = counter->threshold_bits;
-    int32_t voltage = spk_decay(*cell, decay) + drive;
-#if !SPK_DSP
-    /* Without saturating instructions, the usual cases are better kept away from the limits. */
-    const uint32_t held = (uint32_t)voltage >> bits, most_held = 32767u >> bits;
-    if (held <= (counter->most < most_held ? counter->most : most_held)) {
-        *cell = (int16_t)((unsigned)voltage & ((1u << bits) - 1));
-        *spikes = (int16_t)held;
-        return;
-    }
-    if (voltage >> 15 == -1) {
-        *cell = (int16_t)voltage;
-        *spikes = 0;
-        return;
-    }
-#endif
-    voltage = spk_saturate(voltage);
-    int32_t count = voltage >> bits;
-    count = count < 0 ? 0 : count;
-    count = count > (int32_t)counter->most ? (int32_t)counter->most : count;
-    *cell = (int16_t)(voltage - (count << bits));
-    *spikes = (int16_t)count;
-}
-
 /* spk_step_mixer for neurons that count. */
 SPK_INLINE void spk_step_counting_mixer(const spk_mixer *mixer, const spk_neurons *neurons,
                                         const int16_t *values, const spk_counter *counter) {
-    const unsigned size = neurons->size;
+    const unsigned size = neurons->size, shift = mixer->shift;
     const spk_mix_weight *weights = mixer->weights;
     const int32_t *bias = mixer->bias;
-    int16_t *cell = neurons->cells;
     unsigned neuron = 0;
     do {
         const spk_quad sums = spk_mixed_quad(mixer, &weights, &bias, values);
-#define SPK_COUNT_LANE(lane, sum)                                                                  \
-    if (size % 4 == 0 || neuron + lane < size) {                                                   \
-        const int32_t decay = spk_value(&neurons->decay, neuron + lane);                           \
-        spk_count(counter, cell + lane, counter->counts + neuron + lane, decay,                    \
-                  sum >> mixer->shift);                                                            \
-    }
-        SPK_COUNT_LANE(0, sums.a)
-        SPK_COUNT_LANE(1, sums.b)
-        SPK_COUNT_LANE(2, sums.c)
-        SPK_COUNT_LANE(3, sums.d)
-#undef SPK_COUNT_LANE
-        cell += 4;
+        spk_count_two(counter, neurons, neuron, sums.a >> shift, sums.b >> shift);
+        if (size % 4 == 0 || neuron + 2 < size) {
+            spk_count_two(counter, neurons, neuron + 2, sums.c >> shift, sums.d >> shift);
+        }
         neuron += 4;
     } while (neuron < size);
 }

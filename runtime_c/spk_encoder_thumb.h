@@ -2,7 +2,7 @@
 #ifndef SPK_ENCODER_THUMB_H
 #define SPK_ENCODER_THUMB_H
 
-#if SPK_THUMB1
+#if !defined(__thumb2__)
 // clang-format off
 /* Adds a neuron's two weights in `first` and `second`, times the two values, to its sum. */
 #define SPK_THUMB1_MIX(sum, first, second)                                                         \

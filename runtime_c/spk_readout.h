@@ -86,10 +86,11 @@ SPK_INLINE void spk_score_bins(int32_t *scores, const spk_bins *bins, const spk_
     }
 }
 
-/* spk_score_bins for neurons that fire several times a step. */
-SPK_INLINE void spk_score_counts(int32_t *scores, const spk_bins *bins, const int16_t *counts) {
+/* spk_score_bins for neurons that fire up to `most` times a step. */
+SPK_INLINE void spk_score_counts(int32_t *scores, const spk_bins *bins, const int16_t *counts,
+                                 unsigned most) {
     const spk_synapses synapses = spk_step_bins(bins);
-    spk_add_counted_rows(scores, bins->classes, &synapses, counts);
+    spk_add_counted_rows(scores, bins->classes, &synapses, counts, most);
 }
 
 /* The first class with the highest score, or -1 while all scores are equal. */

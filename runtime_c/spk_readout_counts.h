@@ -25,18 +25,20 @@ SPK_INLINE void spk_add_counted_quad(int32_t *scores, unsigned classes, spk_rows
     }
 }
 
-#if SPK_AVR
+#if SPK_AVR && !SPK_FAR
 #include "spk_readout_avr.h"
 #elif SPK_TUNED && !defined(__AVR__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
 #include "spk_readout_words.h"
 #endif
 
+/* No count is above `most`. */
 SPK_INLINE void spk_add_counted_rows(int32_t *scores, unsigned classes,
-                                     const spk_synapses *synapses, const int16_t *counts) {
+                                     const spk_synapses *synapses, const int16_t *counts,
+                                     unsigned most) {
     const unsigned stride = spk_padded(classes), inputs = synapses->inputs;
     const spk_rows rows = synapses->weights;
 #if defined(SPK_COUNTED_TILE)
-    if (synapses->narrow) {
+    if (synapses->narrow && (most <= 255 || !SPK_AVR)) {
         const unsigned rest = classes % SPK_COUNTED_TILE, whole = classes - rest;
         for (unsigned first = 0; first != whole; first += SPK_COUNTED_TILE) {
             spk_add_counted_tile(scores + first, SPK_COUNTED_TILE, rows + first, stride, counts,
@@ -47,6 +49,8 @@ SPK_INLINE void spk_add_counted_rows(int32_t *scores, unsigned classes,
         }
         return;
     }
+#else
+    (void)most;
 #endif
     for (unsigned first = 0; first != stride; first += 4) {
         const unsigned left = classes - first;

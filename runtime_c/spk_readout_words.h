@@ -16,10 +16,20 @@ typedef struct {
     uint32_t all, odd;
 } spk_lanes;
 
-SPK_INLINE void spk_add_to_lanes(spk_lanes *lanes, uint32_t weights, uint32_t count) {
+SPK_INLINE void spk_add_to_lanes(spk_lanes *lanes, uint32_t weights, uint32_t count,
+                                 unsigned classes) {
     uint32_t odd = weights >> 8 & 0x00ff00ffu;
 #if SPK_DSP
+    /* Many sums leave no spare register, so the odd bytes take that of the word. */
+    if (classes > 8) {
+        __asm__("mla %0, %2, %3, %0\n uxtb16 %2, %2, ror #8\n mla %1, %2, %3, %1"
+                : "+&r"(lanes->all), "+&r"(lanes->odd), "+&r"(weights)
+                : "r"(count));
+        return;
+    }
     __asm__("uxtb16 %0, %1, ror #8" : "=r"(odd) : "r"(weights));
+#else
+    (void)classes;
 #endif
     lanes->all += weights * count;
     lanes->odd += odd * count;
@@ -48,15 +58,15 @@ SPK_INLINE void spk_add_counted_row(spk_counted_tile *tile, unsigned classes, un
     if (count != 0) {
         const spk_four_weights *const weights = (const spk_four_weights *)(const void *)tile->row;
         tile->spikes += count;
-        spk_add_to_lanes(&tile->a, weights[0], count);
+        spk_add_to_lanes(&tile->a, weights[0], count, classes);
         if (classes > 4) {
-            spk_add_to_lanes(&tile->b, weights[1], count);
+            spk_add_to_lanes(&tile->b, weights[1], count, classes);
         }
         if (classes > 8) {
-            spk_add_to_lanes(&tile->c, weights[2], count);
+            spk_add_to_lanes(&tile->c, weights[2], count, classes);
         }
         if (classes > 12) {
-            spk_add_to_lanes(&tile->d, weights[3], count);
+            spk_add_to_lanes(&tile->d, weights[3], count, classes);
         }
     }
     tile->row += stride;

@@ -4,18 +4,6 @@
 
 #include "spk_core.h"
 
-#if SPK_TUNED && defined(__ARM_ARCH_6M__) && !defined(__ARMEB__)
-#define SPK_THUMB1 1
-#else
-#define SPK_THUMB1 0
-#endif
-
-#if SPK_TUNED && defined(__ARM_ARCH_7M__) && !defined(__ARMEB__)
-#define SPK_THUMB2 1
-#else
-#define SPK_THUMB2 0
-#endif
-
 #define SPK_TWICE_OVER(statement)                                                                  \
     statement;                                                                                     \
     statement

@@ -193,7 +193,7 @@ def counting_graph(seed):
         threshold=threshold,
         reset=Reset.SUBTRACT,
         reset_drop=threshold,
-        max_spikes=999 if wide else int(random.choice([2, 7])),
+        max_spikes=999 if wide else int(random.choice([2, 7, 15])),
     )
     classes = int(random.choice(SIZES[1:]))
     readout = ir.BinnedSum(
