@@ -6,6 +6,7 @@ from equation9 import equation9, fire
 from spikec.training import CountingEncoder, CubaEncoder, Sampler, SrmLayer
 from spikec.training.augmentation import UNCHANGED, RunningSums
 from spikec.training.layers import within
+from spikec.training.synapses import weighted
 
 
 def gradients(output, inputs):
@@ -23,6 +24,17 @@ def test_fused_srm_matches_autograd_on_equation_9(tau_r, sharpness):
     assert torch.equal(fused, literal)
     inputs = [spikes, layer.weight]
     torch.testing.assert_close(gradients(fused, inputs), gradients(literal, inputs))
+
+
+def test_event_driven_synapses_match_the_matrix_product():
+    torch.manual_seed(0)
+    weight = torch.randn(130, 70, dtype=torch.float64, requires_grad=True)
+    spikes = ((torch.rand(2, 9, 130) < 0.05) * torch.randint(1, 4, (130,))).double()
+    inputs = [spikes.requires_grad_(), weight]
+    sparse, dense = weighted(*inputs), spikes @ weight
+    assert type(sparse.grad_fn) is not type(dense.grad_fn)
+    torch.testing.assert_close(sparse, dense)
+    torch.testing.assert_close(gradients(sparse, inputs), gradients(dense, inputs))
 
 
 def test_fused_encoder_matches_autograd():

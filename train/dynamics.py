@@ -16,11 +16,11 @@ from torch import Tensor
 Array = NDArray[Any]
 
 
-def _compiled(loop: Callable[..., None]) -> Callable[..., None]:
+def compiled(loop: Callable[..., None]) -> Callable[..., None]:
     return cast(Callable[..., None], numba.njit(cache=True, nogil=True)(loop))
 
 
-@_compiled
+@compiled
 def _srm_forward(drive: Array, decays: Array, voltage: Array, spikes: Array) -> None:
     alpha, beta, gamma = decays
     cases, steps, size = drive.shape
@@ -39,7 +39,7 @@ def _srm_forward(drive: Array, decays: Array, voltage: Array, spikes: Array) -> 
                 trace[n] = gamma * trace[n] + step_spikes[n]
 
 
-@_compiled
+@compiled
 def _srm_backward(by_spikes: Array, slope: Array, decays: Array, by_drive: Array) -> None:
     alpha, beta, gamma = decays
     cases, steps, size = slope.shape
@@ -58,7 +58,7 @@ def _srm_backward(by_spikes: Array, slope: Array, decays: Array, by_drive: Array
                 by_trace[n] = gamma * by_trace[n] - by_voltage
 
 
-@_compiled
+@compiled
 def _cuba_forward(drive: Array, decays: Array, voltage: Array, spikes: Array) -> None:
     cases, steps, size = drive.shape
     for case in range(cases):
@@ -72,7 +72,7 @@ def _cuba_forward(drive: Array, decays: Array, voltage: Array, spikes: Array) ->
                 kept[n] = step_voltage[n] - step_voltage[n] * step_spikes[n]
 
 
-@_compiled
+@compiled
 def _cuba_backward(by_spikes: Array, slope: Array, carry: Array, by_drive: Array) -> None:
     cases, steps, size = slope.shape
     for case in range(cases):
@@ -85,7 +85,7 @@ def _cuba_backward(by_spikes: Array, slope: Array, carry: Array, by_drive: Array
                 step_by_drive[n] = by_voltage[n]
 
 
-@_compiled
+@compiled
 def _counting_forward(drive: Array, constants: Array, voltage: Array, spikes: Array) -> None:
     decay, none, most = constants
     cases, steps, size = drive.shape

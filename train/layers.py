@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from spikec.training.dynamics import counted_spikes, cuba_spikes, srm_spikes
+from spikec.training.synapses import weighted
 
 
 def within(lengths: Tensor, steps: int) -> Tensor:
@@ -226,7 +227,8 @@ class SrmLayer(nn.Module):
         self.weight = nn.Parameter(torch.randn(inputs, size) * weight_scale / math.sqrt(inputs))
 
     def forward(self, spikes: Tensor) -> Tensor:
-        return srm_spikes(spikes @ (self.weight * self.current_gain), self.decays, self.sharpness)
+        drive = weighted(spikes, self.weight * self.current_gain)
+        return srm_spikes(drive, self.decays, self.sharpness)
 
 
 class CountReadout(nn.Module):
