@@ -1,54 +1,93 @@
 """Accuracy and cost of the SRM presets on UEA data sets, from the emulated firmware.
 
-Usage: python bench/classifiers.py FOLDER PRESET NAME..., where FOLDER holds NAME/NAME_TRAIN.ts
-and NAME/NAME_TEST.ts. Each figure is the mean of seeds 0, 1 and 2 on the test split.
+Usage: python bench/classifiers.py FOLDER PRESET [NAME...], where FOLDER holds NAME/NAME_TRAIN.ts
+and NAME/NAME_TEST.ts. It prints a line of JSON for each data set, with each figure's values for
+seeds 0, 1 and 2 on the test split, and their mean.
 """
 
+import json
 import sys
 import tempfile
 import time
 from pathlib import Path
 from statistics import mean
 
+import numpy as np
+
 import spikec
+from spikec.compiler import model_file
+from spikec.compiler.activity import activity
+from spikec.compiler.reference import read_samples
+from spikec.datasets import load
 
-BOARDS = {"small": ("nucleo_f411re", "uno"), "paper": ("nucleo_f411re",)}
+NAMES = ("ArticularyWordRecognition", "BasicMotions", "JapaneseVowels", "RacketSports")
+M4, M0, UNO = "nucleo_f411re", "nucleo_l073rz", "uno"
+# A model is sized for the last of its boards.
+BOARDS = {"small": (M4, M0, UNO), "layered": (M4, M0), "large": (M4,), "paper": (M4,)}
+
+# Table I of Fang, Shrestha and Qiu (2020): spikes a case, per cent of inputs firing, inputs.
+_QUANTITIES = ("spikes", "firing, %", "inputs")
+_PAPERS_CODING = {
+    "ArticularyWordRecognition": {"rate": (65_653.8, 16.90, 1296), "temporal": (518.7, 3.84, 45)},
+    "BasicMotions": {"rate": (15_061.7, 8.36, 600), "temporal": (122.4, 1.13, 30)},
+}
+_RATE_WINDOW = 300
 
 
-def measure(stem: Path, preset: str, seed: int) -> dict[str, float]:
-    test, boards = f"{stem}_TEST.ts", BOARDS[preset]
+def coding(model: Path, test: Path, name: str) -> dict[str, float]:
+    """The trained encoder against a rate code, with the paper's figures where it has them.
+
+    The rate code gives each sample of each channel an input for the paper's 300 steps. That fires
+    never at the channel's lowest training value and always at its highest.
+    """
+    graph, cases = model_file.load(model).integers, load(test).cases
+    encoder = activity(graph, [read_samples(graph, case) for case in cases])[0]
+    low, high = graph.input.low, graph.input.high
+    rates = np.clip((np.concatenate(cases) - low) / (high - low), 0, 1)
+    inputs = rates.size / len(cases)
+    ours = {
+        "rate": (rates.mean() * inputs * _RATE_WINDOW, 100 * rates.mean(), inputs),
+        "temporal": (encoder.spikes_per_case, 100 * encoder.firing, graph[encoder.name].size),
+    }
+    return {
+        f"{whose}{code} code: {quantity}": float(value)
+        for whose, codes in (("", ours), ("paper's ", _PAPERS_CODING.get(name, {})))
+        for code, values in codes.items()
+        for quantity, value in zip(_QUANTITIES, values, strict=True)
+    }
+
+
+def measure(folder: Path, preset: str, name: str, seed: int) -> dict[str, float]:
+    training, test = (folder / name / f"{name}_{part}.ts" for part in ("TRAIN", "TEST"))
+    boards = BOARDS[preset]
     with tempfile.TemporaryDirectory() as scratch:
-        started, model = time.monotonic(), Path(scratch, "model.onnx")
-        spikec.train(
-            f"{stem}_TRAIN.ts", model, preset=preset, board=boards[-1], seed=seed, validate=False
-        )
-        figures = {"training seconds": time.monotonic() - started}
+        started, model = time.process_time(), Path(scratch, "model.onnx")
+        spikec.train(training, model, preset=preset, board=boards[-1], seed=seed, validate=False)
+        found = {"training seconds": time.process_time() - started}
         evaluation = spikec.eval(model, test)
-        figures["float accuracy"] = evaluation.accuracy_float
-        figures["integer accuracy"] = evaluation.accuracy_integer
+        found["float accuracy"] = evaluation.accuracy_float
+        found["integer accuracy"] = evaluation.accuracy_integer
         for board in boards:
             built = spikec.compile(model, Path(scratch, board), board=board)
-            started = time.monotonic()
             checked = spikec.verify(built.project, test)
-            figures |= {
-                f"{board} verifying seconds": time.monotonic() - started,
+            found |= {
                 f"{board} mismatches": checked.mismatches,
                 f"{board} {checked.unit} a case": checked.cost_per_case,
                 f"{board} flash": built.model_flash_bytes,
                 f"{board} RAM": built.model_ram_bytes,
             }
-    return figures
+        return found | (coding(model, test, name) if preset == "paper" else {})
 
 
-def main(folder: str, preset: str, *names: str) -> None:
-    for name in names:
-        runs = [measure(Path(folder, name, name), preset, seed) for seed in range(3)]
-        print(f"{name}, preset {preset}")
-        for key in runs[0]:
-            values = [run[key] for run in runs]
-            each = ", ".join(f"{value:,.7g}" for value in values)
-            print(f"  {key:36} {mean(values):>14,.3f}  ({each})", flush=True)
+def figures(folder: Path, preset: str, name: str) -> dict[str, dict[str, float | list[float]]]:
+    """For each figure, its `seeds` and their `mean`."""
+    runs = [measure(folder, preset, name, seed) for seed in range(3)]
+    by_key = {key: [run[key] for run in runs] for key in runs[0]}
+    return {key: {"mean": mean(values), "seeds": values} for key, values in by_key.items()}
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    folder, preset, *names = sys.argv[1:]
+    for name in names or NAMES:
+        found = figures(Path(folder), preset, name)
+        print(json.dumps({"preset": preset, "name": name, "figures": found}), flush=True)

@@ -10,7 +10,7 @@ from spikec.training.layers import Sampler
 
 @dataclass(frozen=True)
 class Augmentation:
-    """Strengths: time as shares of a case's length, values in standard deviations.
+    """Strengths: time as shares of a case's length, values in the steps' standard deviations.
 
     `shift` moves the whole case, `stretch` each of its ends and `warp` its middle.
     """
@@ -20,7 +20,7 @@ class Augmentation:
     warp: float = 0.05
     gain: float = 0.1
     offset: float = 0.05
-    noise: float = 0.05
+    noise: float = 0.15
 
 
 UNCHANGED = Augmentation(0, 0, 0, 0, 0, 0)
@@ -58,15 +58,21 @@ class RunningSums:
         gain, offset = torch.randn(2, len(chosen), 1, len(sampler.center)).unbind()
         gain = 1 + changes.gain * gain
         means = _between(self._levels, first, first + width) / width[..., None] * gain
-        means += changes.offset * offset
-        if changes.noise:
-            means += changes.noise * torch.randn_like(means)
+        means += _spread(means) * (
+            changes.offset * offset + changes.noise * torch.randn_like(means)
+        )
         if not sampler.motion:
             return sampler.joined(means, None)
         # A wider stretch of the case keeps its motion a sample, and so its pitch.
         share = (played - 1).clamp(min=0) / (width - 1).clamp(min=1)
         motion = _between(self._travel, first, first + width - 1) * share[..., None] * gain.abs()
+        motion += _spread(motion) * changes.noise * torch.randn_like(motion)
         return sampler.joined(means, motion)
+
+
+def _spread(steps: Tensor) -> Tensor:
+    """Of each channel. Averaging may have left far less of it than the samples have."""
+    return (steps - steps.mean((0, 1))).square_().mean((0, 1)).sqrt_()
 
 
 def _between(sums: Tensor, first: Tensor, last: Tensor) -> Tensor:

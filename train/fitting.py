@@ -16,6 +16,8 @@ Progress = Callable[[int, int], None]
 _THREADED_FROM = 50_000
 # Small batches are made several at a time, in about this many numbers.
 _NUMBERS_AT_ONCE = 1 << 16
+# A class with this many times fewer cases than the largest is drawn as if it had that many.
+_RARE = 4
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Schedule:
     """How to train. `activity_cost` is the loss for a population that fires once on every step.
 
     With `mixup`, each case and its label are blended with up to that share of another case.
+    `dropout` is the share of neurons that the readout misses in a case.
     """
 
     updates: int
@@ -31,6 +34,7 @@ class Schedule:
     activity_cost: float
     label_smoothing: float = 0.1
     mixup: float = 0.0
+    dropout: float = 0.0
     batch_size: int = 32
     augmentation: Augmentation = field(default_factory=Augmentation)
 
@@ -48,9 +52,12 @@ def fit(
     def batch_loss() -> Tensor:
         values, steps, wanted = next(batches)
         trains = network.respond(values, steps)
-        logits = network.readout(trains[-1])
+        seen = nn.functional.dropout1d(trains[-1].mT, schedule.dropout).mT
+        logits = network.readout(seen)
         wanted = nn.functional.pad(wanted, (0, logits.shape[1] - wanted.shape[1]))
         loss = nn.functional.cross_entropy(logits, wanted, label_smoothing=schedule.label_smoothing)
+        if not schedule.activity_cost:
+            return loss
         cost_a_step = schedule.activity_cost / int(steps.sum())
         return sum((train.sum() * (cost_a_step / train.shape[-1]) for train in trains), loss)
 
@@ -123,8 +130,10 @@ def _batches(
 
 
 def _draws(targets: Tensor, size: int) -> Iterator[Tensor]:
-    """Endless lots of `size` cases, by epochs."""
-    epoch = torch.arange(len(targets))
+    """Endless lots of `size` cases, from epochs that repeat those of rare classes."""
+    counts = targets.bincount()
+    repeats = (counts.max() / _RARE / counts[targets]).round().clamp(min=1).long()
+    epoch = torch.arange(len(targets)).repeat_interleave(repeats)
     waiting = epoch[:0]
     while True:
         while len(waiting) < size:

@@ -4,6 +4,8 @@ Random neurons encode the steps, and ridge regression reads them out. Its leave-
 have a closed form.
 """
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 
@@ -12,7 +14,7 @@ from spikec.training.design import Design, build
 from spikec.training.layers import BinnedReadout, within
 from spikec.training.task import Task
 
-NEURONS = 128
+_NEURONS = 128
 _RIDGES = (0.01, 0.1, 1.0, 10.0)
 # An answer that is right by this margin, where targets are 0 and 1, counts as a quarter wrong.
 _MARGIN = 0.1
@@ -21,10 +23,10 @@ _MARGIN = 0.1
 @torch.no_grad()
 def error_of(design: Design, task: Task, sums: RunningSums) -> float:
     """From 0 to 1; near misses count in part. `sums` are those of the task's cases."""
-    network = build(design, task)
+    network = build(replace(design, encoders=_NEURONS), task)
     assert isinstance(network.readout, BinnedReadout)
     sampler = network.sampler
-    sampler.fit(task.cases)
+    sampler.fit(task.cases[:16])  # for the scale of motion; `sums` are standardised
     values = sums.steps(torch.arange(len(task.cases)), sums.lengths, sampler, UNCHANGED)
     steps = sampler.steps(sums.lengths)
     network.encoder.fit(values[within(steps, values.shape[1])[..., 0]])

@@ -10,19 +10,20 @@ from dataclasses import replace
 import torch
 
 from spikec.compiler.check import MAX_FACTOR
-from spikec.training import probe
-from spikec.training.augmentation import RunningSums
+from spikec.training.augmentation import Augmentation, RunningSums
 from spikec.training.design import Design
 from spikec.training.fitting import Schedule, reproducibly
 from spikec.training.layers import Sampler
+from spikec.training.probe import error_of
 from spikec.training.task import Task
 
 _STEPS_A_CASE = 10
 _MOST_BINS = 12
 # A signal is smooth if the means of this many samples, or of a step, lose under this share of it.
 _SMOOTH_FACTOR, _SMOOTH_LOSS = 4, 0.25
-# With so few channels, motion and history cost little.
+# With so few channels, motion, history and neurons cost little, and the class is in fine detail.
 _FEW_CHANNELS = 4
+_GENTLE = Augmentation(shift=0.025, stretch=0.025, warp=0.025, gain=0.05, noise=0.1)
 _HISTORY = 2
 # A dearer sampler must divide the probe's error by this, and by the next for twice the steps.
 _WORTH_A_CHANGE, _WORTH_TWICE_THE_STEPS = 1.25, 1.1
@@ -32,11 +33,9 @@ _PROBED_CASES, _PROBED_STEPS = 300, 1 << 16
 
 def default_design(task: Task) -> Design:
     """About ten steps a case, neurons that count, and no hidden layer."""
-    neurons = 4 * round(max(2 * math.sqrt(len(task.cases)), task.classes, 12) / 4)
+    neurons = 4 * round(max(6 * math.log2(len(task.cases) / 10), task.classes, 12) / 4)
     updates = min(max(1500, 4 * len(task.cases)), 8000)
-    schedule = Schedule(
-        updates, learning_rate=0.02, weight_decay=0.05, activity_cost=0.02, mixup=0.2
-    )
+    schedule = Schedule(updates, learning_rate=0.02, weight_decay=0.15, activity_cost=0, mixup=0.2)
     usual = Design(2, True, _HISTORY, min(neurons, 64), 0, _MOST_BINS, schedule)
     with reproducibly(0):
         some = task.part(torch.randperm(len(task.cases))[:_PROBED_CASES])
@@ -47,30 +46,40 @@ def layered_design(task: Task) -> Design:
     """Single spikes, and so more steps, through a hidden layer of SRM neurons."""
     design = default_design(task)
     hidden = min(max(32, math.ceil(task.classes / 16) * 16), 128)
+    factor = max(design.factor // 2, 2)
     return replace(
         design,
-        factor=max(design.factor // 2, 2),
+        factor=factor,
         encoders=hidden + 16,
         hidden=hidden,
-        bins=min(design.bins, 3),
-        schedule=replace(design.schedule, learning_rate=0.015, weight_decay=0.1),
+        bins=min(design.bins, math.ceil(task.length / factor / 3)),
+        schedule=replace(
+            design.schedule, learning_rate=0.015, weight_decay=0.1, activity_cost=0.03
+        ),
     )
 
 
 def large_design(task: Task) -> Design:
     """For accuracy at any cost."""
     design = default_design(task)
-    return replace(design, factor=max(design.factor // 2, 2), history=_HISTORY, encoders=256)
+    return replace(
+        design,
+        factor=max(design.factor // 2, 2),
+        history=_HISTORY,
+        encoders=256,
+        schedule=replace(design.schedule, dropout=0.2),
+    )
 
 
 def _usual_sampling(design: Design, task: Task) -> Design:
-    """Smooth signals take longer steps, and need no motion."""
+    """Smooth signals take longer steps, and the step before in place of motion."""
     factor = min(max(round(task.length / _STEPS_A_CASE), 2), MAX_FACTOR)
     if task.channels <= _FEW_CHANNELS:
-        return replace(design, factor=factor)
+        gentle = replace(design.schedule, mixup=0, augmentation=_GENTLE)
+        return replace(design, factor=factor, encoders=max(design.encoders, 24), schedule=gentle)
     longer = max(factor, _SMOOTH_FACTOR)
     if _lost_by_averaging(task, longer) < _SMOOTH_LOSS:
-        return replace(design, factor=longer, motion=False, history=0)
+        return replace(design, factor=longer, motion=False, history=int(task.length > longer))
     return replace(design, factor=factor, history=0)
 
 
@@ -100,7 +109,7 @@ def _probed(usual: Design, task: Task) -> Design:
 
     def handicapped_error(design: Design) -> float:
         with reproducibly(0):
-            error = probe.error_of(replace(design, encoders=probe.NEURONS), task, sums)
+            error = error_of(design, task, sums)
         changed = replace(design, bins=usual.bins) != usual
         handicap = math.pow(_WORTH_TWICE_THE_STEPS, math.log2(usual.factor / design.factor))
         return (error + _NEGLIGIBLE_ERROR) * handicap * (_WORTH_A_CHANGE if changed else 1)
