@@ -84,6 +84,12 @@ def train(
     preset: Annotated[
         str | None, _option("srm: small (the default), layered, large or paper.")
     ] = None,
+    search: Annotated[
+        bool, _option("srm: search for accuracy at little cost.", "--search")
+    ] = False,
+    trials: Annotated[int | None, _option("The search's trials in all; by default 30.")] = None,
+    study: Annotated[str | None, _option("Its SQLite file, or a shared database's URL.")] = None,
+    max_cost: Annotated[float | None, _option("Its most cycles or instructions a sample.")] = None,
     encoder: Annotated[str | None, _option("rank: standard, early, paper or orders.")] = None,
     constants: Annotated[str | None, _option("rank: the paper's encoder's, one a sensor.")] = None,
     references: Annotated[str | None, _option("rank: clusters, score or rce.")] = None,

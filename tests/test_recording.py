@@ -172,8 +172,10 @@ def recogniser(rig, capture, tmp_path_factory):
         with rig.port(capture, motion(*[1.2, gesture] * 4, 1)) as port:
             spikec.record(label, folder / "data", port=port, count=4)
     with pytest.MonkeyPatch.context() as patch:
-        usual = streams.default_design
-        patch.setattr(streams, "default_design", lambda *each: replace(usual(*each), updates=300))
+        usual = streams.default_stream_design
+        patch.setattr(
+            streams, "default_stream_design", lambda *each: replace(usual(*each), updates=300)
+        )
         model = spikec.train(folder / "data", folder / "gesture.onnx", validate=False).model
     spikec.sensor("mpu6050", folder / "project")
     return spikec.compile(model, folder / "project", board="uno")

@@ -46,7 +46,7 @@ class StreamDesign:
     activity_cost: float = 0.03
 
 
-def default_design(data: Dataset, task: StreamTask) -> StreamDesign:
+def default_stream_design(data: Dataset, task: StreamTask) -> StreamDesign:
     """Chosen on the training parts of three real data sets, and on their shape alone."""
     hidden = min(math.ceil(len(data.classes()) / 8) * 16, 96)
     encoders = hidden + (8 if data.channels > 3 else 0)
@@ -71,7 +71,7 @@ def train_recogniser(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Model:
-    design, classes = design or default_design(data, task), data.classes()
+    design, classes = design or default_stream_design(data, task), data.classes()
     factor = max(round(task.window / design.steps), 2)
     steps = math.ceil(task.window / factor)
     silent = np.isin(classes, task.background)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from textwrap import shorten
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,8 +17,13 @@ from spikec.commands.units import InputScale, stated_scale, with_input_scale
 from spikec.commands.validating import Validation, validated, validated_by_group
 from spikec.compiler.errors import ModelError
 from spikec.compiler.model import Model, check_rate
-from spikec.datasets import Dataset, Reading
+from spikec.datasets import Dataset, Reading, split
 from spikec.targets.board_table import find_board
+
+if TYPE_CHECKING:
+    from spikec.commands.searching import Search
+
+_TRIALS = 30
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,10 @@ class TrainedModel(NewModel):
 
     validation: Validation | None
     validation_group: Validation | None
+    search: "Search | None"
+
+    def __str__(self) -> str:
+        return (f"{self.search}\n\n" if self.search else "") + super().__str__()
 
     def rows(self) -> Rows:
         return [
@@ -49,12 +58,17 @@ def train(
     group: str | None = None,
     validate: bool = True,
     input_scale: InputScale | None = None,
+    search: bool = False,
+    trials: int | None = None,
+    study: str | Path | None = None,
+    max_cost: float | None = None,
     **options: Any,
 ) -> TrainedModel:
     """Validates on a split, then trains on all the data, quantises, and writes the model file.
 
     `label`, `columns` and `group` pick a table's columns. `options` are the kind's own, named as on
-    the command line; None counts as not given.
+    the command line; None counts as not given. A `search` keeps its `trials` in `study`, by default
+    a file beside the model's, and allows `max_cost` a sample.
     """
     if kind not in LAYOUTS:
         raise ModelError(f"unknown model kind {kind!r}; choose one of {', '.join(LAYOUTS)}")
@@ -65,6 +79,10 @@ def train(
     validate = validate and kind != "hmm"
     if group is not None and not validate:
         raise ModelError("--group is for validation, which --no-validate and --kind hmm leave out")
+    if not search and (trials, study, max_cost) != (None, None, None):
+        raise ModelError("--trials, --study and --max-cost are for --search")
+    if search and kind != "srm":
+        raise ModelError(f"--search does not apply to --kind {kind}")
     check_rate(rate)
     target, path = None if board is None else find_board(board), model_path(output)
     names = columns.split(",") if isinstance(columns, str) else columns
@@ -82,6 +100,15 @@ def train(
         dataset.required_labels()
     note(_understood(dataset))
     scale = stated_scale(input_scale, dataset)
+    found = None
+    if search:
+        from spikec.commands.searching import searched  # PyTorch and Optuna are slow to load
+
+        # What validates the design must have had no part in choosing it.
+        seen = split(dataset, seed=seed)[0] if validate else dataset
+        terms = _TRIALS if trials is None else trials, study or path.with_suffix(".study"), max_cost
+        design, found = searched(seen, target, seed, *terms, **options)
+        options["design"] = design
 
     def trained(on: Dataset) -> Model:
         return replace(trainer.train(on, target, seed, **options), rate=on.rate, label=label)
@@ -93,7 +120,9 @@ def train(
     validation = validated(dataset, trying, seed) if validate else None
     model = with_input_scale(trained(dataset), scale, dataset)
     report = saved(model, path, trainer.evaluate(model, dataset).accuracy_integer)
-    return TrainedModel(**vars(report), validation=validation, validation_group=by_group)
+    return TrainedModel(
+        **vars(report), validation=validation, validation_group=by_group, search=found
+    )
 
 
 def _understood(data: Dataset) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from spikec.commands.kinds import Progress, Trial
 from spikec.commands.labelled import accuracy, in_windows, load_for, read_whole
@@ -13,7 +14,7 @@ from spikec.compiler.errors import ModelError
 from spikec.compiler.model import Model
 from spikec.compiler.reference import decide, final_scores
 from spikec.datasets import DataError, Dataset
-from spikec.datasets.streams import stream_task
+from spikec.datasets.streams import StreamTask, stream_task
 from spikec.targets.board_table import Board
 from spikec.targets.comparison import compare
 from spikec.targets.link import Link
@@ -24,14 +25,38 @@ _DOES_NOT_LEARN = "this model does not learn on the device; --kind rank and hmm 
 
 
 def train(
+    data: Dataset, board: Board | None, seed: int, design: Any = None, **options: Any
+) -> Model:
+    """`design` is what a search has found."""
+    task = task_of(data, **options)
+    with progress(f"Training for {task or 'cut cases'}") as show:
+        return trained(data, task, design or options.get("preset"), board, seed, show)
+
+
+def trained(
     data: Dataset,
+    task: StreamTask | None,
+    design: Any,
     board: Board | None,
     seed: int,
+    show: Progress | None = None,
+) -> Model:
+    # PyTorch is slow to load.
+    from spikec.training.srm import train_srm
+    from spikec.training.streams import train_recogniser
+
+    if task:
+        return train_recogniser(data, task, design, board, seed, show)
+    return train_srm(data, design or "small", board, seed, show)
+
+
+def task_of(
+    data: Dataset,
     preset: str | None = None,
     mode: str | None = None,
     background: str | Sequence[str] | None = None,
     window: int | None = None,
-) -> Model:
+) -> StreamTask | None:
     if isinstance(background, str):
         # One class may have commas in its name.
         is_one = background in data.classes()
@@ -43,14 +68,7 @@ def train(
         raise DataError(
             f"{data.origin}: every case is {data.classes()[0]!r}; training needs two classes"
         )
-    # PyTorch is slow to load.
-    from spikec.training.srm import train_srm
-    from spikec.training.streams import train_recogniser
-
-    with progress(f"Training for {task or 'cut cases'}") as show:
-        if task:
-            return train_recogniser(data, task, None, board, seed, show)
-        return train_srm(data, preset or "small", board, seed, show)
+    return task
 
 
 def evaluate(model: Model, data: Dataset) -> Evaluation:

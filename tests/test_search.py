@@ -1,0 +1,93 @@
+"""`train --search`: its budgets, its choice, and a study that outlives and joins runs."""
+
+import json
+import math
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import cli
+
+import spikec
+from spikec.training import search
+from spikec.training.streams import StreamDesign
+
+USUAL = StreamDesign(steps=16, encoders=16, hidden=16, updates=1, jitter=0.1, weight_decay=0.1)
+
+
+def by_size(design):
+    """Scores stop rising at 16 encoders, and over 28 do not fit."""
+    if design.encoders > 28:
+        raise spikec.FitError("too large")
+    return search.Measurement(min(design.encoders / 16, 1), design.encoders * design.steps, 1, 1)
+
+
+def searching(study, trials, measure=by_size, max_cost=math.inf):
+    return search.search(USUAL, measure, max_cost, trials, study, "name", lambda *_: None)
+
+
+def test_the_cheapest_of_the_best_within_the_budget_is_chosen(tmp_path):
+    tried = searching(tmp_path / "a b?é%20.study", 20)
+    assert (tmp_path / "a b?é%20.study").exists()
+    assert (tried[0].cost, len(tried) < 20) == (256, True)
+    front = search.trade_off(tried)
+    assert search.chosen(front).cost == min(each.cost for each in tried if each.score == 1)
+    tight = [replace(each, within_budget=each is front[0]) for each in front]
+    assert search.chosen(tight) is tight[0] and tight[0].score < 1
+
+
+def test_a_killed_search_resumes_where_it_was(tmp_path):
+    script = """import math, os, sys
+from test_search import by_size, searching
+done = []
+def measure(design):
+    done.append(design)
+    if len(done) == 4: os.kill(os.getpid(), 9)
+    return by_size(design)
+searching(sys.argv[1], 6, measure)"""
+    killed = subprocess.run(
+        [sys.executable, "-c", script, tmp_path / "s"], cwd=__file__.rpartition("/")[0]
+    )
+    later = []
+    searching(tmp_path / "s", 6, lambda design: later.append(design) or by_size(design))
+    assert (killed.returncode, len(later), USUAL in later) == (-9, 3, False)
+
+
+def test_runs_share_a_study(tmp_path):
+    designs = [[], []]
+
+    def worker(own):
+        return searching(tmp_path / "s", 16, lambda design: own.append(design) or by_size(design))
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(worker, designs))
+    everything = designs[0] + designs[1]
+    assert all(designs) and 16 <= len(everything) <= 17
+    assert len(set(everything) - {USUAL}) == len(everything) - everything.count(USUAL)
+
+
+def test_another_file_is_not_taken_for_a_study(tmp_path):
+    (tmp_path / "notes").write_text("my notes, which are long enough to look at\n" * 9)
+    with pytest.raises(spikec.ModelError, match="notes: cannot open the study: file is not a"):
+        searching(tmp_path / "notes", 1)
+    assert (tmp_path / "notes").read_text().startswith("my notes")
+
+
+def test_from_the_command_line_to_a_model_within_its_cost(tmp_path):
+    random, y = np.random.default_rng(0), np.arange(700) % 2
+    np.savez(tmp_path / "d.npz", x=random.normal(y[:, None, None], 1, (700, 20, 2)), y=y)
+    model, terms = tmp_path / "m.onnx", {"board": "uno", "search": True, "validate": False}
+    arguments = "--board", "uno", "--search", "--no-validate", "--json", "--trials", 2
+    found = json.loads(cli("train", tmp_path / "d.npz", "-o", model, *arguments).stdout)["search"]
+    (chosen,) = (each for each in found["trade_off"] if each["trial"] == found["chosen"])
+    assert (found["unit"], chosen["score"] > 0.95) == ("cycles", True)
+    spikec.compile(model, tmp_path / "project", board="uno")
+    measured = spikec.verify(tmp_path / "project", tmp_path / "d.npz").cost_per_sample
+    assert measured == pytest.approx(chosen["cost"], rel=0.25)
+    with pytest.raises(
+        spikec.FitError, match=r"no design fits uno at 5 cycles a sample; the cheap"
+    ):
+        spikec.train(tmp_path / "d.npz", model, trials=1, max_cost=5, **terms)
