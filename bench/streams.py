@@ -20,7 +20,6 @@ from spikec.compiler.model import Model
 from spikec.compiler.reference import stream_events
 from spikec.datasets import Dataset, Reading, load
 from spikec.datasets.rest import final_posture, rest
-from spikec.datasets.splicing import rejoined
 from spikec.targets.board_table import BOARDS
 from spikec.targets.project import Project
 
@@ -79,7 +78,7 @@ def resting(folder: Path) -> dict[str, float]:
         ]
         data = Dataset("rest", [*streams, np.concatenate(turns)], continuous=True)
         model = trained(training)
-        found = evaluate_streams(model, data, rejoined(data)) if number else on_the_uno(model, data)
+        found = evaluate_streams(model, data) if number else on_the_uno(model, data)
         counts.append(len(found.events))
     return {"events on the Uno": counts[0], "events in the other four folds": sum(counts[1:])}
 

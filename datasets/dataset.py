@@ -69,6 +69,7 @@ class Dataset:
     left_out: tuple[str, ...] = ()  # columns, each with the reason
     rate: float | None = None
     continuous: bool = False
+    is_recorded: bool = False  # by a sensor into tables or an export, and not an archive of arrays
     sources: Sequence[Source] | None = None
     is_reordered: bool = False  # the channels are not in the order of the files' columns
     notes: tuple[str, ...] = ()  # what the user should know of how it was read

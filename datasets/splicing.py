@@ -41,16 +41,16 @@ def rejoined(data: Dataset) -> list[Stream]:
     return streams
 
 
-def spliced(data: Dataset, second: int, repeats: int = 1, seed: int = 0) -> list[Stream]:
+def spliced(data: Dataset, second: int) -> list[Stream]:
     """Cut cases in a random order, with two to four times `second` samples of made-up rest between.
 
     Rest starts in the final posture of the case before, and in its first second turns to that of
     any case, so that a posture tells nothing of the next one.
     """
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     spread = np.concatenate(data.cases).std(axis=0).clip(min=1e-30)
     postures = [final_posture(case, spread) for case in data.cases]
-    order = random.permutation(len(data.cases) * repeats) % len(data.cases)
+    order = random.permutation(len(data.cases))
 
     def rest_after(case: int) -> Case:
         length, posture = random.integers(2 * second, 4 * second), random.integers(len(postures))

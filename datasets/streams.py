@@ -43,7 +43,8 @@ def stream_task(
             f"{data.origin}: --mode cases takes cut cases, and no --background or --window"
         )
     too_short = statistics.median_high(map(len, data.cases)) < SHORTEST_WINDOW
-    if mode == "cases" or (mode is None and not asked and (data.sources is None or too_short)):
+    is_streamed = asked or data.continuous or (data.is_recorded and not too_short)
+    if mode == "cases" or (mode is None and not is_streamed):
         return None
     lasting = mode == "states" or (mode is None and data.continuous)
     quiet = _background(data, background, lasting)

@@ -1,6 +1,5 @@
 """`train --search`: its budgets, its choice, and a study that outlives and joins runs."""
 
-import json
 import math
 import subprocess
 import sys
@@ -9,10 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import cli
 
 import spikec
+from spikec.commands import searching as searching_command
 from spikec.training import search
+from spikec.training.rules import default_design
 from spikec.training.streams import StreamDesign
 
 USUAL = StreamDesign(steps=16, encoders=16, hidden=16, updates=1, jitter=0.1, weight_decay=0.1)
@@ -76,18 +76,21 @@ def test_another_file_is_not_taken_for_a_study(tmp_path):
     assert (tmp_path / "notes").read_text().startswith("my notes")
 
 
-def test_from_the_command_line_to_a_model_within_its_cost(tmp_path):
-    random, y = np.random.default_rng(0), np.arange(700) % 2
-    np.savez(tmp_path / "d.npz", x=random.normal(y[:, None, None], 1, (700, 20, 2)), y=y)
-    model, terms = tmp_path / "m.onnx", {"board": "uno", "search": True, "validate": False}
-    arguments = "--board", "uno", "--search", "--no-validate", "--json", "--trials", 2
-    found = json.loads(cli("train", tmp_path / "d.npz", "-o", model, *arguments).stdout)["search"]
-    (chosen,) = (each for each in found["trade_off"] if each["trial"] == found["chosen"])
-    assert (found["unit"], chosen["score"] > 0.95) == ("cycles", True)
+def test_the_saved_model_costs_what_the_search_said(tmp_path, monkeypatch):
+    def brief(task):
+        usual = default_design(task)
+        return replace(usual, schedule=replace(usual.schedule, updates=100))
+
+    monkeypatch.setattr(searching_command, "default_design", brief)
+    random, y = np.random.default_rng(0), np.arange(60) % 2
+    data, model = tmp_path / "d.npz", tmp_path / "m.onnx"
+    np.savez(data, x=random.normal(y[:, None, None], 1, (60, 40, 2)), y=y)
+    trained = spikec.train(data, model, board="uno", search=True, trials=2)
+    (chosen,) = (each for each in trained.search.trade_off if each.trial == trained.search.chosen)
+    assert (trained.search.unit, chosen.score > 0.9) == ("cycles", True)
+    assert trained.validation.accuracy > 0.9 and "chosen" in str(trained)
     spikec.compile(model, tmp_path / "project", board="uno")
-    measured = spikec.verify(tmp_path / "project", tmp_path / "d.npz").cost_per_sample
-    assert measured == pytest.approx(chosen["cost"], rel=0.25)
-    with pytest.raises(
-        spikec.FitError, match=r"no design fits uno at 5 cycles a sample; the cheap"
-    ):
-        spikec.train(tmp_path / "d.npz", model, trials=1, max_cost=5, **terms)
+    measured = spikec.verify(tmp_path / "project", data).cost_per_sample
+    assert measured == pytest.approx(chosen.cost, rel=0.2)
+    with pytest.raises(spikec.FitError, match="no design fits uno at 5 cycles a sample; the cheap"):
+        spikec.train(data, model, board="uno", search=True, trials=1, max_cost=5)

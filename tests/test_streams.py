@@ -125,7 +125,7 @@ def test_states_are_reported_as_they_begin_and_background_never(tmp_path):
     assert (in_windows.cases, in_windows.accuracy_integer) == (12 * 23, pytest.approx(1, abs=0.01))
 
 
-def test_only_the_first_timely_event_of_the_right_class_counts(monkeypatch):
+def test_only_the_first_timely_event_of_the_right_class_counts():
     graph = next(g for g in map(stream_graph, range(99)) if g.readout.size == 3)
     readout = replace(graph.readout, window=20, lasting=False, silent=np.array([0, 0, 1]))
     model = replace(as_model(replace(graph, nodes=(*graph.nodes[:-1], readout))), rate=1.0)
@@ -134,8 +134,7 @@ def test_only_the_first_timely_event_of_the_right_class_counts(monkeypatch):
     data = Dataset("", blocks, ["0", "2", "1", "new"], continuous=True, sources=sources)
     timely, repeated, late, confused = Event(904, 0), Event(908, 0), Event(2710, 1), Event(2000, 0)
     events = sorted([timely, repeated, late, confused])
-    monkeypatch.setattr(streaming, "stream_events", lambda *_: [events])
-    scored = streaming.evaluate_streams(model, data, rejoined(data))
+    scored = streaming.scored_events(model, data, rejoined(data), [events])
     assert [event.right for event in scored.events] == [True, False, False, False]
     assert (scored.precision, scored.recall, scored.latency_samples) == (1 / 4, 1 / 2, 905)
     assert (scored.f1, scored.false_alarms_per_hour) == (pytest.approx(1 / 3), 3)
@@ -143,7 +142,7 @@ def test_only_the_first_timely_event_of_the_right_class_counts(monkeypatch):
 
 def dataset(length=40, **options):
     cases, labels = [np.zeros((length, 1), np.float32)] * 3, ["Idle", "tap", "shake"]
-    return Dataset("d", cases, labels, **{"sources": [Source("r")] * 3} | options)
+    return Dataset("d", cases, labels, **{"is_recorded": True} | options)
 
 
 @pytest.mark.parametrize(
@@ -153,8 +152,9 @@ def dataset(length=40, **options):
         (dataset(), {"background": []}, StreamTask(False, 40, ())),
         (dataset(), {"mode": "cases"}, None),
         (dataset(4), {}, None),
-        (dataset(sources=None), {}, None),
-        (dataset(sources=None), {"background": ["TAP"]}, StreamTask(False, 40, ("tap",))),
+        (dataset(is_recorded=False).subset([0, 1]), {}, None),
+        (dataset(is_recorded=False), {}, None),
+        (dataset(is_recorded=False), {"background": ["TAP"]}, StreamTask(False, 40, ("tap",))),
         (dataset(900, continuous=True, rate=52), {}, StreamTask(True, 104, ())),
         (dataset(900, continuous=True), {"window": 30}, StreamTask(True, 30, ())),
         (dataset(90, continuous=True), {"mode": "events"}, StreamTask(False, 90, ("Idle",))),

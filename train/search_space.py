@@ -39,7 +39,7 @@ def _common(encoders: int, hidden: int, usual: Settings) -> dict[str, BaseDistri
 
 def settings_of(design: AnyDesign) -> dict[str, Any]:
     fields = asdict(design)
-    return fields | fields.get("schedule", {})
+    return {**fields, **fields.get("schedule", {})}
 
 
 def ranges(usual: AnyDesign) -> dict[str, BaseDistribution]:

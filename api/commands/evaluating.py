@@ -7,7 +7,7 @@ from spikec.commands.kinds import kind_named
 from spikec.commands.labelled import load_for, read_for, read_whole
 from spikec.commands.reporting import Report
 from spikec.commands.results import Evaluation
-from spikec.commands.streaming import StreamEvaluation, evaluate_streams, recogniser_of, streams_of
+from spikec.commands.streaming import StreamEvaluation, evaluate_streams, recogniser_of
 from spikec.commands.units import warn_of_units
 from spikec.compiler import model_file
 from spikec.compiler.kinds import kind_of
@@ -29,7 +29,7 @@ def eval(model: str | Path, data: str | Path, *, stream: bool = False) -> Report
         recogniser_of(loaded)
         whole = read_whole(loaded, data)
         warn_of_units(loaded, whole)
-        return evaluate_streams(loaded, whole, streams_of(loaded, whole))
+        return evaluate_streams(loaded, whole)
     kind = kind_of(loaded.integers)
     # Discovered states have no names, so no label is foreign to them.
     dataset = (read_for if kind == "hmm" else load_for)(loaded, data)

@@ -10,8 +10,7 @@ from typing import Any
 from spikec.commands import srm
 from spikec.commands.labelled import percent
 from spikec.commands.reporting import progress, table
-from spikec.commands.streaming import evaluate_streams, streams_of
-from spikec.compiler.activity import typical_traffic
+from spikec.commands.streaming import evaluate_streams
 from spikec.compiler.errors import ModelError
 from spikec.compiler.model import Model
 from spikec.compiler.plan import plan
@@ -94,10 +93,11 @@ def searched(
                 require_fit(model, board)
             scores.append(_score(model, held, task))
         graph = model.integers
-        cost = estimate(graph, priced, typical_traffic(graph, held.cases))
+        cost = estimate(graph, priced, model.traffic)
         assert cost is not None and cost.typical is not None
+        overhead = 0 if task else cost.case_overhead / statistics.mean(map(len, data.cases))
         sizes = plan(graph).constant_bytes, plan(graph).state_bytes
-        return search.Measurement(statistics.mean(scores), cost.typical, *sizes)
+        return search.Measurement(statistics.mean(scores), cost.typical + overhead, *sizes)
 
     name = _study_name(data, task, usual, priced.id, board and board.id, budget, seed)
     with progress("Searching") as show:
@@ -128,7 +128,7 @@ def _score(model: Model, held: Dataset, task: StreamTask | None) -> float:
         return accuracy
     if not held.continuous:
         held = held.subset(range(0, len(held.cases), math.ceil(len(held.cases) / _STREAMED_CASES)))
-    return (accuracy + (evaluate_streams(model, held, streams_of(model, held)).f1 or 0)) / 2
+    return (accuracy + (evaluate_streams(model, held).f1 or 0)) / 2
 
 
 def _study_name(data: Dataset, *terms: object) -> str:

@@ -8,15 +8,16 @@ from spikec.commands.kinds import Progress, Trial
 from spikec.commands.labelled import accuracy, in_windows, load_for, read_whole
 from spikec.commands.reporting import progress
 from spikec.commands.results import Evaluation, Rows, Verification
-from spikec.commands.streaming import StreamEvaluation, evaluate_streams, streams_of
+from spikec.commands.streaming import StreamEvaluation, scored_events, streams_of
 from spikec.compiler.activity import Activity, activity
 from spikec.compiler.errors import ModelError
 from spikec.compiler.model import Model
-from spikec.compiler.reference import decide, final_scores
+from spikec.compiler.reference import decide, final_scores, stream_events
 from spikec.datasets import DataError, Dataset
 from spikec.datasets.streams import StreamTask, stream_task
 from spikec.targets.board_table import Board
 from spikec.targets.comparison import compare
+from spikec.targets.host_evaluation import integer_scores
 from spikec.targets.link import Link
 from spikec.targets.stimuli import data_stimuli, stress_stimuli
 
@@ -73,7 +74,7 @@ def task_of(
 
 def evaluate(model: Model, data: Dataset) -> Evaluation:
     data = in_windows(model, data)
-    forms = (decide(final_scores(graph, data.cases)) for graph in (model.floats, model.integers))
+    forms = map(decide, (final_scores(model.floats, data.cases), integer_scores(model, data.cases)))
     return Evaluation(**Evaluation.scores(model, data, *forms))
 
 
@@ -103,8 +104,9 @@ def verifier(trial: Trial) -> Callable[[Link, Progress], Verification]:
     if trial.data is not None and trial.stream:
         data = read_whole(trial.model, trial.data)
         streams = streams_of(trial.model, data)
-        scored = evaluate_streams(trial.model, data, streams)
-        data = Dataset(data.origin, [stream.samples for stream in streams])
+        samples = [stream.samples for stream in streams]
+        scored = scored_events(trial.model, data, streams, stream_events(graph, samples))
+        data = Dataset(data.origin, samples)
     elif trial.data is not None:
         data = load_for(trial.model, trial.data)
     cases = data_stimuli(graph, data.cases) if data else []

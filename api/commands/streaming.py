@@ -12,9 +12,10 @@ from spikec.commands.results import Rows
 from spikec.compiler import ir
 from spikec.compiler.errors import ModelError
 from spikec.compiler.model import Model
-from spikec.compiler.reference import Event, stream_events
+from spikec.compiler.reference import Event
 from spikec.datasets import Dataset
 from spikec.datasets.splicing import Stream, rejoined, spliced
+from spikec.targets.host_evaluation import integer_events
 
 _LISTED = 20
 
@@ -87,9 +88,16 @@ def streams_of(model: Model, data: Dataset) -> list[Stream]:
     return spliced(data, second=min(max(round(model.rate or window), window // 2), 4 * window))
 
 
-def evaluate_streams(model: Model, data: Dataset, streams: Sequence[Stream]) -> StreamEvaluation:
+def evaluate_streams(model: Model, data: Dataset) -> StreamEvaluation:
+    streams = streams_of(model, data)
+    found = integer_events(model, [stream.samples for stream in streams])
+    return scored_events(model, data, streams, found)
+
+
+def scored_events(
+    model: Model, data: Dataset, streams: Sequence[Stream], found: list[list[Event]]
+) -> StreamEvaluation:
     recogniser, rate = recogniser_of(model), model.rate
-    found = stream_events(model.integers, [stream.samples for stream in streams])
     truth = data.class_indices(model.classes).tolist() if data.labels else None
     reported, latencies, occurrences = [], list[int](), 0
     for stream, events in zip(streams, found, strict=True):

@@ -102,7 +102,7 @@ def _findings(model: Model, whole: Dataset, streams: list[Stream]) -> dict[str, 
     insides, shown = insides_of(model), examples.shown(model, data, evaluation.decisions)
     shown[:0] = [examples.of_stream(model, whole, stream) for stream in streams[:1]]
     return {
-        "events": evaluate_streams(model, whole, streams) if streams else None,
+        "events": evaluate_streams(model, whole) if streams else None,
         "evaluation": evaluation,
         "confusion": data.labels and confusion(data, evaluation.decisions, meanings),
         "examples": [(each, insides.panels(model, each.samples)) for each in shown],
