@@ -40,7 +40,9 @@ def read_collection(origin: Path, files: Sequence[File], reading: Reading) -> Da
     rate, about_rate = _rate(found.each, reading)
     notes += [*found.notes, *about_rate]
     names, left_out = tuple(found.channels), tuple(found.left_out)
-    base = Dataset(str(origin), [], None, names, left_out, rate, is_recorded=True, notes=tuple(notes))
+    base = Dataset(
+        str(origin), [], None, names, left_out, rate, is_recorded=True, notes=tuple(notes)
+    )
     data = cut(found, replace(base, is_reordered=found.channels != as_read), reading)
     for name in filter(_UNDECODED.search, [*names, *set(data.labels or ())]):
         raise DataError(f"{origin}: the name {name!r} is not UTF-8 text; rename it")
