@@ -12,6 +12,7 @@ from spikec.compiler.model import Model
 from spikec.targets.board_table import find_board
 from spikec.targets.building import build_project, export_project
 from spikec.targets.errors import FitError, ProjectError
+from spikec.targets.estimate import Estimate, estimate, rate_verdict
 from spikec.targets.exports import arduino_files, c_files, stale_files, write_export
 from spikec.targets.footprint import Footprint
 from spikec.targets.kinds import library_for
@@ -29,6 +30,7 @@ class Compilation(Report):
 
     `model_ram_bytes` is state plus stack. What needs a build is None without one. A matcher can
     learn `capacity` prototypes, and `saveable` is how many its `store` can hold safely.
+    A neuron network has an `estimate` of its cost, and with a sample rate a `rate_verdict`.
     """
 
     board: str | None
@@ -46,6 +48,8 @@ class Compilation(Report):
     firmware_flash_bytes: int | None = None
     firmware_ram_bytes: int | None = None
     layers: list[Part] | None = None
+    estimate: Estimate | None = None
+    rate_verdict: str | None = None
     stale: list[str] | None = None
 
     @property
@@ -71,10 +75,19 @@ class Compilation(Report):
                 ("firmware flash", f"{self.firmware_flash_bytes:,} bytes"),
                 ("firmware RAM", f"{self.firmware_ram_bytes:,} bytes, without the stack"),
             ]
+        if cost := self.estimate:
+            rows += [
+                ("mean sample", cost.typical and f"about {cost.typical:,.0f} {cost.unit}"),
+                ("worst sample", f"up to about {cost.worst:,.0f} {cost.unit}"),
+                ("sample rate", self.rate_verdict),
+            ]
         text = table([row for row in rows if row[1] is not None])
         if self.layers:
-            head = ("layer", "constants", "state", "stack")
-            text += "\n\n" + table([head, *map(astuple, self.layers)])
+            lines = [("layer", "constants", "state", "stack"), *map(astuple, self.layers)]
+            if cost:
+                costs = [("mean", "worst"), *((part.typical, part.worst) for part in cost.stages)]
+                lines = [line + pair for line, pair in zip(lines, costs, strict=True)]
+            text += "\n\n" + table(lines)
         return text
 
 
@@ -116,6 +129,10 @@ def compile(
         saveable=library.saveable,
         store=str(library.store) if library.store else None,
     )
+    graph, target = sources.model.integers, sources.board
+    if board and is_network(graph) and (cost := estimate(graph, target, sources.model.traffic)):
+        verdict = rate_verdict(cost, target, sources.model.rate)
+        report = replace(report, estimate=cost, rate_verdict=verdict)
     if check:
         files = project_files(sources).generated if is_project else _EXPORTS[format](sources)
         return replace(report, stale=stale_files(folder, files))
