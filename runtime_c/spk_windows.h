@@ -20,10 +20,16 @@ typedef struct {
     unsigned first, end;
 } spk_range;
 
+#if SPK_AVR || (SPK_THUMB && !defined(__ARM_FEATURE_IDIV))
+#define SPK_SLOW_DIVISION 1
+#else
+#define SPK_SLOW_DIVISION 0
+#endif
+
 /* For numbers under 65,536 and a constant divisor. An M0+ or an AVR would call a slow routine; the
  * product with the reciprocal is at most one too low. */
 SPK_INLINE unsigned spk_divide(unsigned number, unsigned divisor) {
-    if ((!SPK_THUMB1 && !SPK_AVR) || (divisor & (divisor - 1)) == 0) {
+    if (!SPK_SLOW_DIVISION || (divisor & (divisor - 1)) == 0) {
         return number / divisor;
     }
     const unsigned near =
