@@ -33,7 +33,7 @@ def _common(encoders: int, hidden: int, usual: Settings) -> dict[str, BaseDistri
         "hidden": CategoricalDistribution(sorted({0, 8, 16, 32, hidden, 2 * hidden})),
         "learning_rate": _about(usual["learning_rate"], 3),
         "weight_decay": _about(usual["weight_decay"], 5),
-        "activity_cost": _about(usual["activity_cost"], 10),
+        "activity_cost": FloatDistribution(0, max(usual["activity_cost"], 0.2)),
     }
 
 
