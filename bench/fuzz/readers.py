@@ -358,5 +358,6 @@ if __name__ == "__main__":
     signal.signal(signal.SIGPROF, too_slow)
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
     options = ["-seed=1", "-max_len=96", "-len_control=0", "-verbosity=0", "-rss_limit_mb=0"]
+    options += [f"-artifact_prefix={campaign.folder}/"]
     atheris.Setup([sys.argv[0], *options, str(campaign.folder / "corpus")], campaign)
     atheris.Fuzz()
