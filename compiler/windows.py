@@ -50,6 +50,7 @@ def convolve(
 
 def pool(images: NDArray[Any], maximum: bool, rows: Axis, columns: Axis) -> NDArray[np.float64]:
     patches = _patches(images, rows, columns, -np.inf if maximum else 0)
-    places = [patches[..., row, column] for row, column in np.ndindex(patches.shape[-2:])]
+    # With the window's places first, NumPy adds whole images and not many short runs.
+    places = np.moveaxis(patches, (-2, -1), (0, 1)).reshape(rows.kernel * columns.kernel, -1)
     pooled = np.max(places, axis=0) if maximum else np.sum(places, axis=0)
     return np.asarray(pooled).reshape(len(images), -1)

@@ -1,6 +1,7 @@
 """docs/integer-semantics.md, with values worked out from its rules."""
 
 import itertools
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,7 @@ from spikec.compiler.check import check
 from spikec.compiler.quantise import with_bounds
 from spikec.compiler.reference import confidence, decide, final_scores, read_samples, simulate
 from spikec.compiler.sleep import add_sleep_tables
+from spikec.compiler.windows import Axis, pool
 
 
 def one_neuron(weight, gain=1, **options):
@@ -174,3 +176,9 @@ def test_a_case_scores_the_same_alone_and_among_others(seed):
     alone = [final_scores(graph, [case])[0] for case in cases]
     np.testing.assert_array_equal(final_scores(graph, cases), alone)
     assert read_samples(graph, cases[0]).dtype == np.int64
+
+
+def test_a_pool_over_millions_of_places_takes_no_step_of_python_for_each():
+    axis, began = Axis(inputs=2, outputs=1, kernel=2000, stride=1, padding=999), time.process_time()
+    assert pool(np.array([[1, 2, 3, 4]]), False, axis, axis).tolist() == [[10]]
+    assert time.process_time() - began < 1
