@@ -17,7 +17,7 @@ from scipy.optimize import nnls
 from spikec.commands.reporting import table
 from spikec.compiler.activity import traffic
 from spikec.compiler.files import write_atomically
-from spikec.compiler.ir import Delay, Graph, Neurons, SpikeInput
+from spikec.compiler.ir import Conv, Graph, Neurons, SpikeInput
 from spikec.compiler.reference import simulate
 from spikec.targets import estimate as estimating
 
@@ -25,10 +25,10 @@ ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
 from graphs import as_model  # noqa: E402
 from rig import CORES, Costs, Job, run  # noqa: E402
-from sweep_networks import networks, samples, unseen_networks  # noqa: E402
+from sweep_networks import networks, random_networks, samples  # noqa: E402
 
 ACTIVITIES = (0, 0.02, 0.1, 0.25, 0.5)
-STEPS, UNSEEN = 10, 16
+STEPS, UNSEEN = 10, 24
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,12 @@ def _bend(each: Run) -> float | None:
     For one layer from spikes, over the steps that have input and follow one that had.
     """
     graph, layers = each.graph, each.graph.of_type(Neurons)
-    if not isinstance(graph.input, SpikeInput) or len(layers) > 1 or graph.of_type(Delay):
+    if (
+        not isinstance(graph.input, SpikeInput)
+        or len(layers) > 1
+        or len(graph.nodes) > 4
+        or graph.of_type(Conv)
+    ):
         return None
     terms = []
     for case, costs in zip(each.cases[:-1], each.costs, strict=False):
@@ -143,7 +148,7 @@ def figures(core: str, runs: list[Run], plain: list[Run] | None) -> list[dict]:
 
 def measure(cores=tuple(CORES), refit: bool = False) -> list[dict]:
     """A row for each core and network. `costs` are the means a sample at each of ACTIVITIES."""
-    rows, own, unseen = [], networks(), unseen_networks(UNSEEN)
+    rows, own, unseen = [], networks(), random_networks(UNSEEN, seed=1)
     for core in cores:
         runs = emulate(core, own | unseen)
         if refit:

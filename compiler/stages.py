@@ -6,7 +6,7 @@ import numpy as np
 
 from spikec.compiler import ir
 from spikec.compiler.bounds import fits_16_bits
-from spikec.compiler.ir import Array, Graph, Node, Reset, Signal, Timing
+from spikec.compiler.ir import Array, Graph, Node, Reset, Signal
 from spikec.compiler.layout import padded, zero_padded
 
 NEURON_PARAMETERS = ("decay", "threshold", "current_decay", "reset_drop", "trace_decay")
@@ -100,15 +100,6 @@ class Stage:
         summed = self.feed or self.node
         return isinstance(summed, ir.Connection | ir.WeightedReadout) and fits_16_bits(summed)
 
-    @property
-    def is_tunable(self) -> bool:
-        """Whether the tuned layers cover the neurons' options."""
-        node = self.node
-        if self.kind not in ("layer", "gathering_layer") or not isinstance(node, ir.Neurons):
-            return False
-        spiking = node.threshold is not None and node.max_spikes == 1
-        return spiking and node.voltage_bias is None and node.timing is not Timing.TWICE
-
 
 def index_type(size: int) -> str:
     return "uint8_t" if size <= 256 else "uint16_t"
@@ -136,7 +127,7 @@ def add_neurons(graph: Graph, stage: Stage, node: ir.Neurons) -> None:
             less_one = zero_padded(value - 1, 2)
             constants.append(Constant(f"{name}_{key}_less_one", "uint16_t", less_one))
         elif key in SIGNED_PARAMETERS:
-            constants.append(Constant(f"{name}_{key}", "int16_t", value))
+            constants.append(Constant(f"{name}_{key}", "int16_t", zero_padded(value, 2)))
     fields.append(Field(f"{name}_cells", "int16_t", padded(node.size, 2) * len(node.states)))
     fields += output_fields(graph, node)
     if node.sleep_table is not None:

@@ -43,12 +43,16 @@ SPK_INLINE bool spk_resets_late(const spk_neurons *neurons, spk_reset reset) {
     return neurons->timing != SPK_AT_ONCE && neurons->reset == reset;
 }
 
-/* Whether assembly can take every parameter as an immediate. */
+/* A bit for each parameter that has a value for each neuron. */
+SPK_INLINE unsigned spk_own_parameters(const spk_neurons *neurons) {
+    return 1u * !neurons->decay.all + 2u * !neurons->threshold.all +
+           4u * !neurons->current_decay.all + 8u * !neurons->reset_drop.all +
+           16u * !neurons->trace_decay.all + 32u * (neurons->voltage_bias != NULL);
+}
+
+/* Whether the compiler has worked out the constants that assembly takes as immediates. */
 SPK_INLINE bool spk_all_known(const spk_feed *feed, const spk_neurons *neurons) {
-    const bool shared = neurons->decay.all && neurons->threshold.all &&
-                        neurons->current_decay.all && neurons->reset_drop.all &&
-                        neurons->trace_decay.all;
-    return SPK_KNOWN(shared + feed->largest) && shared && neurons->tunable;
+    return SPK_KNOWN(feed->largest) && SPK_KNOWN(neurons->decay.all) && SPK_KNOWN(neurons->current);
 }
 
 /* Each core's header says which layers it covers, and steps those from 16-bit sums. */

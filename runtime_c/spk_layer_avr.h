@@ -138,7 +138,8 @@ SPK_INLINE uint8_t spk_step_lanes_avr(const spk_feed *feed, const spk_neurons *n
 }
 
 SPK_INLINE bool spk_can_step_tuned(const spk_feed *feed, const spk_neurons *neurons) {
-    return spk_all_known(feed, neurons) && feed->largest < INT32_C(0x7e0000);
+    return spk_all_known(feed, neurons) && spk_own_parameters(neurons) == 0 &&
+           neurons->timing != SPK_TWICE && feed->largest < INT32_C(0x7e0000);
 }
 
 SPK_INLINE void spk_step_group_avr(const spk_feed *feed, const spk_neurons *neurons, unsigned first,

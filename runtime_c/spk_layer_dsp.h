@@ -76,6 +76,8 @@ SPK_INLINE uint32_t spk_step_voltages_dsp(const spk_feed *feed, const spk_neuron
     if (neurons->timing == SPK_BEFORE_INPUT) {
         v &= ~cleared;
     }
+    /* A sum of just two states can saturate without being unpacked. */
+    const bool packed = neurons->current != SPK_NO_CURRENT && !subtracts && !neurons->voltage_bias;
     spk_two next;
     if (neurons->current == SPK_NO_CURRENT) {
         next = spk_charge_dsp(feed, v, &neurons->decay, neuron, sums);
@@ -84,7 +86,12 @@ SPK_INLINE uint32_t spk_step_voltages_dsp(const spk_feed *feed, const spk_neuron
         *i = spk_saturate_dsp(spk_charge_dsp(feed, before, &neurons->current_decay, neuron, sums));
         const uint32_t felt = neurons->current == SPK_DELAYED_CURRENT ? before : *i;
         next = spk_decay_dsp(v, &neurons->decay, neuron, NULL);
-        if (subtracts) {
+        if (neurons->voltage_bias != NULL) {
+            uint32_t biases;
+            memcpy(&biases, neurons->voltage_bias + neuron, sizeof biases);
+            next = spk_add_times_dsp(next, biases, 1, 1);
+        }
+        if (!packed) {
             next = spk_add_times_dsp(next, felt, 1, 1);
         } else {
             SPK_DSP_2("qadd16 %0, %1, %2", v, spk_pack_dsp(next), felt);
@@ -94,7 +101,7 @@ SPK_INLINE uint32_t spk_step_voltages_dsp(const spk_feed *feed, const spk_neuron
         next = spk_add_times_dsp(next, due, -spk_value(&neurons->reset_drop, neuron),
                                  -spk_value(&neurons->reset_drop, neuron + 1));
     }
-    if (subtracts || neurons->current == SPK_NO_CURRENT) {
+    if (!packed) {
         v = spk_saturate_dsp(next);
     }
     return neurons->timing == SPK_AFTER_INPUT ? v & ~cleared : v;
@@ -240,7 +247,7 @@ SPK_INLINE void spk_step_tile_dsp(const spk_feed *feed, const spk_neurons *neuro
 }
 
 SPK_INLINE bool spk_can_step_tuned(const spk_feed *feed, const spk_neurons *neurons) {
-    return SPK_KNOWN(feed->largest + (int)neurons->current) && neurons->tunable;
+    return spk_all_known(feed, neurons) && neurons->timing != SPK_TWICE;
 }
 
 SPK_INLINE void spk_step_layer_tuned(const spk_feed *feed, const spk_neurons *neurons,

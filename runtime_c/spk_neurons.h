@@ -20,8 +20,7 @@ typedef struct {
     unsigned size;
     /* Each neuron's voltage, current and reset trace, as far as it has them, side by side. */
     int16_t *cells;
-    /* Stepped by spk_step_layer, with no voltage bias and no second reset. */
-    bool tunable;
+    bool in_layer;       /* stepped by spk_step_layer */
     bool starts_charged; /* some voltage starts away from 0 */
     spk_current current;
     spk_reset reset;
@@ -50,7 +49,7 @@ SPK_INLINE spk_neurons spk_population(int16_t *cells, unsigned size) {
     spk_neurons neurons;
     neurons.size = size;
     neurons.cells = cells;
-    neurons.tunable = neurons.starts_charged = false;
+    neurons.in_layer = neurons.starts_charged = false;
     neurons.current = SPK_NO_CURRENT;
     neurons.reset = SPK_RESET_ZERO;
     neurons.timing = SPK_AT_ONCE;
@@ -66,7 +65,7 @@ SPK_INLINE unsigned spk_states(const spk_neurons *neurons) {
 
 /* For SIMD, two neurons interleave their cells: voltage, voltage, current, current and so on. */
 SPK_INLINE bool spk_paired(const spk_neurons *neurons) {
-    return SPK_DSP && neurons->tunable && spk_states(neurons) > 1;
+    return SPK_DSP && neurons->in_layer && neurons->timing != SPK_TWICE && spk_states(neurons) > 1;
 }
 
 /* A neuron's cell, which starts with its voltage. */

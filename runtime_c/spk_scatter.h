@@ -57,15 +57,14 @@ SPK_INLINE void spk_scatter_quad(uint32_t **sums, const int32_t **weights, uint3
 
 SPK_INLINE void spk_scatter_event(const spk_scatter *scatter, const spk_window *window,
                                   unsigned index, uint32_t amount) {
-    const spk_axis *rows = &window->rows, *columns = &window->columns;
+    const spk_axis *columns = &window->columns;
     const unsigned words = (scatter->channels + 3) / 4;
     const spk_spot spot = spk_locate(window, index);
     if (spot.columns.first >= spot.columns.end) {
         return;
     }
     for (unsigned y = spot.rows.first; y < spot.rows.end; y++) {
-        const size_t line = (size_t)spot.channel * rows->kernel + spot.row - y * rows->stride;
-        size_t tap = line * columns->kernel + spot.column - spot.columns.first * columns->stride;
+        size_t tap = spk_first_tap(window, &spot, y);
         uint32_t *sums = scatter->sums + 2 * words * (y * columns->outputs + spot.columns.first);
         const uint32_t *const end = sums + 2 * words * (spot.columns.end - spot.columns.first);
         do {

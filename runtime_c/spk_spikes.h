@@ -37,6 +37,10 @@ SPK_INLINE unsigned spk_spike_at(const spk_spikes *spikes, const uint8_t *at) {
 }
 
 SPK_INLINE void spk_add_spike(spk_spikes *spikes, unsigned neuron) {
+#if SPK_DSP || SPK_THUMB
+    /* Keeps a branch around firing. As conditional instructions, every neuron would pay for it. */
+    __asm__ volatile("");
+#endif
     if (spikes->wide) {
         *(uint16_t *)(void *)spikes->end = (uint16_t)neuron;
     } else {

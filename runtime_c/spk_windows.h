@@ -76,34 +76,60 @@ SPK_INLINE spk_spot spk_locate(const spk_window *window, unsigned index) {
     return spot;
 }
 
+/* The kernel's place, among all channels' taps, for the first output of row `y` over a spot. Each
+ * output to the right lies a stride earlier. */
+SPK_INLINE size_t spk_first_tap(const spk_window *window, const spk_spot *spot, unsigned y) {
+    const spk_axis *rows = &window->rows, *columns = &window->columns;
+    const size_t line = (size_t)spot->channel * rows->kernel + spot->row - y * rows->stride;
+    return line * columns->kernel + spot->column - spot->columns.first * columns->stride;
+}
+
 /* The weights are input channels x kernel rows x kernel columns x `channels`. */
 SPK_INLINE void spk_add_conv(int32_t *drive, unsigned channels, const spk_window *window,
                              const spk_weights *weights, spk_events *events) {
     const spk_axis *rows = &window->rows, *columns = &window->columns;
     while (spk_next_event(events)) {
         const spk_spot spot = spk_locate(window, events->index);
+        if (spot.columns.first >= spot.columns.end) {
+            continue;
+        }
         for (unsigned y = spot.rows.first; y < spot.rows.end; y++) {
-            const size_t line = (size_t)spot.channel * rows->kernel + spot.row - y * rows->stride;
-            for (unsigned x = spot.columns.first; x < spot.columns.end; x++) {
-                const size_t tap = line * columns->kernel + spot.column - x * columns->stride;
-                spk_add_row(drive + y * columns->outputs + x, channels,
-                            rows->outputs * columns->outputs, weights, tap, events);
-            }
+            size_t tap = spk_first_tap(window, &spot, y);
+            int32_t *sum = drive + y * columns->outputs + spot.columns.first;
+            const int32_t *const end = sum + (spot.columns.end - spot.columns.first);
+            do {
+                spk_add_row(sum, channels, rows->outputs * columns->outputs, weights, tap, events);
+                tap -= columns->stride;
+            } while (++sum != end);
         }
     }
+}
+
+/* Whether each input lies in exactly one window. */
+SPK_INLINE bool spk_tiles_exactly(const spk_axis *axis) {
+    return axis->padding == 0 && axis->kernel == axis->stride &&
+           axis->outputs * axis->kernel == axis->inputs;
 }
 
 /* Writes `size` counts: how many spikes each window holds, or with `maximum` whether any. */
 SPK_INLINE void spk_pool_spikes(int16_t *counts, unsigned size, const spk_window *window,
                                 bool maximum, const spk_spikes *spikes) {
+    const spk_axis *rows = &window->rows, *columns = &window->columns;
     memset(counts, 0, size * sizeof *counts);
     for (const uint8_t *at = spikes->first; at != spikes->end; at += spk_index_size(spikes)) {
-        const spk_spot spot = spk_locate(window, spk_spike_at(spikes, at));
+        const unsigned index = spk_spike_at(spikes, at);
+        if (spk_tiles_exactly(rows) && spk_tiles_exactly(columns)) {
+            const unsigned line = spk_divide(index, columns->inputs);
+            int16_t *count = counts + spk_divide(line, rows->kernel) * columns->outputs +
+                             spk_divide(index - line * columns->inputs, columns->kernel);
+            *count = (int16_t)(maximum ? 1 : *count + (*count != 32767));
+            continue;
+        }
+        const spk_spot spot = spk_locate(window, index);
         for (unsigned y = spot.rows.first; y < spot.rows.end; y++) {
-            int16_t *line =
-                counts + (spot.channel * window->rows.outputs + y) * window->columns.outputs;
+            int16_t *line = counts + (spot.channel * rows->outputs + y) * columns->outputs;
             for (unsigned x = spot.columns.first; x < spot.columns.end; x++) {
-                line[x] = spk_saturate(maximum ? 1 : line[x] + INT32_C(1));
+                line[x] = (int16_t)(maximum ? 1 : line[x] + (line[x] != 32767));
             }
         }
     }

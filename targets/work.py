@@ -99,6 +99,7 @@ class Work:
         if feed is not None:
             self._add(path, awake, tile=ceil(node.size / TILE), group=ceil(node.size / 8))
             self._rows("lif" if path == "lif" else "", node.size, self._into(feed).events)
+            self._add("wide", frame=not stage.narrow_sums)
             self._add("wide", node.size * awake, sum=path == "plain" and not stage.narrow_sums)
         if node.longest_sleep:
             self._add("jump", own.jumps, call=1, state=node.size * len(node.states))
@@ -113,9 +114,10 @@ class Work:
         """Which kernel spk_step_layer picks."""
         stage, largest = self._stage, drive_bound(self._graph, node)
         feed = stage.feed
-        shared = not any(np.ndim(getattr(node, key)) for key in NEURON_PARAMETERS)
         narrow = feed is None or stage.narrow_sums or self._into(feed).events <= _NARROW_SPIKES
-        if not (stage.is_tunable and narrow and (shared or self._core == "cortex-m4")):
+        own = any(np.ndim(getattr(node, key)) for key in (*NEURON_PARAMETERS, "voltage_bias"))
+        twice = node.timing is Timing.TWICE
+        if not narrow or {"avr": own or twice, "cortex-m4": twice}.get(self._core):
             return "plain"
         if self._core != "avr":
             return "tuned"
@@ -173,12 +175,18 @@ class Work:
             return
         events, rows, columns = self._into(node).events, node.rows, node.columns
         windows = rows.windows_over_each_input().mean() * columns.windows_over_each_input().mean()
-        self._add("pool", cleared=node.size, spike=events, count=events * windows)
+        tiled = all(
+            a.kernel == a.stride and a.span == a.inputs and not a.padding for a in (rows, columns)
+        )
+        self._add("pool", cleared=node.size, spike=events, count=events * windows * (not tiled))
         self._add("window", events, division=_divisions(rows, columns))
 
     def _delay(self, node: ir.Delay) -> None:
         copies = 1 if node.steps == 1 else 2
-        self._add("delay", copies, call=1, byte=self._stage.fields[0].bytes)
+        kept = self._stage.fields[0]
+        listed = self._graph.signal_into(node) is Signal.SPIKES
+        amount = {"spike": self._into(node).events} if listed else {"byte": kept.bytes}
+        self._add("delay", copies, call=1, **amount)
 
     def _spike_count(self, node: Node) -> None:
         if self._graph.signal_into(node) is Signal.SPIKES:

@@ -189,6 +189,8 @@ def networks():
         "conv 12x4x4 to 32": Network(12, 4, 4).conv(32).neurons().count(),
         "pool, then thin conv": Network(1, 16, 16).pool().conv(5).neurons().count(),
         "pool, then conv": Network(4, 12, 12).pool(2, False).conv(8).neurons().count(),
+        "pool with a remainder": Network(3, 7, 7).pool(2).dense(10).count(),
+        "delayed counts": Network(10).dense(24, loop=ir.Dense, delay=3, **COUNTING).count(),
         "pool, then dense": Network(2, 9, 9).pool(3).dense(24).count(),
         "conv of values": _values(2, 7, 7).conv(8).neurons(**LATE).count(),
         "conv of values, 16-bit weights": _values(1, 9, 9).conv(3, bits=16).neurons().count(),
@@ -208,7 +210,7 @@ def networks():
         "counting 3-40": _values(3).decimate(2, False, 4).dense(40, **COUNTING).bins(4),
         "counting 24-32": _values(24).dense(32, **COUNTING).bins(14),
     }
-    return found
+    return found | random_networks(42, 0)
 
 
 def _values(*image):
@@ -220,25 +222,36 @@ def _own():
     return {**TRACE, "decay": decays, "current_decay": decays, "trace_decay": decays}
 
 
-def unseen_networks(count, seed=1):
-    """Random chains of the same parts, on which no price is fitted."""
+def random_networks(count, seed):
+    """Chains of the same parts, a third of them shaped as the classifiers that spikec trains."""
     random, found = np.random.default_rng(seed), {}
-    spiking = [title for title, options in OPTIONS.items() if "threshold" not in options]
-    spiking.remove("several spikes")
+    spiking = [title for title in OPTIONS if title not in ("several spikes", "no spikes")]
+
+    def pick(low, high):
+        return int(random.integers(low, high + 1))
+
+    def options():
+        return OPTIONS[spiking[pick(0, len(spiking) - 1)]]
+
     for number in range(count):
-        sizes = random.integers(8, 90, 3).tolist()
-        titles = random.choice(spiking, 2).tolist()
-        if number % 4 == 0:
-            network = Network(sizes[0] % 4 + 1, 7, 7, seed=number).conv(sizes[1] % 9 + 2)
-            network.neurons(**LATE)
-        elif number % 4 == 1:
-            network = Network(sizes[0] // 6, values=True, seed=number).decimate(3, True)
-            network.dense(sizes[1] // 2, **OPTIONS[titles[0]])
+        kind = ("counting", "image", "encoder", "counting", "spikes", "encoder")[number % 6]
+        if kind == "image":
+            network = Network(pick(1, 4), 8, 8, seed=number)
+            network = network.pool(2, bool(pick(0, 1))) if pick(0, 2) == 0 else network
+            network.conv(pick(2, 9), pick(2, 3), pick(1, 2)).neurons(**LATE)
+        elif kind == "spikes":
+            network = Network(pick(8, 90), seed=number).dense(pick(8, 90), **options())
         else:
-            network = Network(sizes[0], seed=number).dense(sizes[1], **OPTIONS[titles[0]])
-        network.dense(sizes[2] // 2, **OPTIONS[titles[1]])
-        graph = network.bins(int(random.integers(2, 20))) if number % 3 else network.count()
-        found[f"unseen {number}: {titles[1]}"] = graph
+            network = Network(pick(1, 14), values=True, seed=number)
+            if pick(0, 4):
+                network.decimate(pick(2, 8), bool(pick(0, 1)), pick(0, 1) * pick(1, 3))
+            plain = {} if pick(0, 1) else options()
+            network.dense(pick(6, 48), **(COUNTING if kind == "counting" else plain))
+        if kind in ("image", "spikes") or pick(0, 3) == 0:
+            network.dense(pick(4, 45), **options())
+        recognises = kind == "encoder" and pick(0, 1)
+        graph = network.recognise(pick(1, 10)) if recognises else network.bins(pick(2, 26))
+        found[f"random {seed}.{number}, {kind}"] = graph
     return found
 
 
