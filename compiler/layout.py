@@ -26,6 +26,6 @@ def tiled_rows(weights: Array) -> Array:
 
 
 def channel_words(weights: Array) -> Array:
-    """A convolution's weights, for spk_scatter.h."""
-    quads = zero_padded(weights, 1, 1, 1, 4).reshape(-1, 4)
+    """Weights whose last axis is the output channel, for spk_scatter.h."""
+    quads = zero_padded(weights.reshape(-1, weights.shape[-1]), 1, 4).reshape(-1, 4)
     return tiled_rows(quads).astype(np.uint8).view("<i4")

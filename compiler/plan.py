@@ -24,6 +24,7 @@ from spikec.compiler.stages import (
 )
 
 _SCATTER_FAN_IN = 18
+_FEW_MIXING_WEIGHTS = 1024
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,12 @@ class Plan:
     @property
     def constant_bytes(self) -> int:
         return sum(constant.bytes for constant in self.constants)
+
+    @property
+    def has_few_mixing_weights(self) -> bool:
+        """Few enough to take a word each, where that is faster."""
+        mixing = (each.bytes for each in self.constants if each.c_type == "spk_mix_weight")
+        return 0 < sum(mixing) <= _FEW_MIXING_WEIGHTS
 
     @property
     def has_many_weights(self) -> bool:
@@ -137,10 +144,11 @@ def _is_tiled(graph: Graph, part: Node) -> bool:
 
 
 def _scatters(graph: Graph, part: ir.Connection) -> bool:
-    """Whether spk_scatter.h covers a convolution, and has enough work to repay its extra pass."""
+    """Whether spk_scatter.h covers a connection, and has enough work to repay its extra pass."""
     channels = part.weights.shape[-1]
-    worthwhile = channels > 2 and part.weights.size // channels >= _SCATTER_FAN_IN
-    covered = weight_bits(part) == 8 and fits_16_bits(part) and isinstance(part, ir.Conv)
+    fan_in = _SCATTER_FAN_IN if isinstance(part, ir.Conv) else 4
+    worthwhile = channels > 2 and part.weights.size // channels >= fan_in
+    covered = weight_bits(part) == 8 and fits_16_bits(part) and not _is_tiled(graph, part)
     return worthwhile and covered and graph.signal_into(part) is not Signal.VALUES
 
 

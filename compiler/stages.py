@@ -71,9 +71,9 @@ class Term:
 
     @property
     def end(self) -> int:
-        """How many words it needs. A scattering convolution has 16-bit sums behind its drive."""
+        """How many words it needs. A scattering connection has 16-bit sums behind its drive."""
         size = self.node.size
-        if self.kind != "add_scatter" or not isinstance(self.node, ir.Conv):
+        if self.kind != "add_scatter" or not isinstance(self.node, ir.Connection):
             return self.offset + padded(size, 2)
         channels = self.node.weights.shape[-1]
         return self.offset + size + int(size // channels * padded(channels) // 2)

@@ -2,7 +2,8 @@
  * short unbroken rows, four weights at a time. Afterwards the sums go into the drive.
  *
  * The weights are input channels x kernel rows x kernel columns x words. A word holds four output
- * channels as in spk_synapses.h, and each two sums share a word. */
+ * channels as in spk_synapses.h, and each two sums share a word. A dense connection from counts
+ * is the convolution of an image with one place. */
 #ifndef SPK_SCATTER_H
 #define SPK_SCATTER_H
 
@@ -15,7 +16,19 @@ typedef struct {
     uint32_t *sums; /* scratch */
 } spk_scatter;
 
-#if SPK_AVR
+#if (SPK_DSP || SPK_THUMB) && defined(__thumb2__)
+// clang-format off
+#define SPK_THUMB_SCATTER(held, additions)                                                         \
+    __asm__ volatile("ldr %[odd], [%[weights]], #4\n ldrd %[first], %[second], [%[sums]]\n"        \
+                     "and %[even], %[odd], #0x00ff00ff\n sub %[even], #0x00800080\n"               \
+                     "and %[odd], #0xff00ff00\n" additions                                         \
+                     "strd %[first], %[second], [%[sums]], #8"                                     \
+                     : [sums] "+&r"(*sums), [weights] "+&r"(*weights), [first] "=&r"(first),       \
+                       [second] "=&r"(second), [even] "=&r"(even), [odd] "=&r"(odd)                \
+                     : [amount] held(amount)                                                       \
+                     : "memory")
+// clang-format on
+#elif SPK_AVR
 // clang-format off
 /* Adds the next weight to a sum. `product` multiplies it, and leaves the high byte in `upper`. */
 #define SPK_AVR_SCATTER(product, low, high)                                                        \
@@ -36,6 +49,17 @@ typedef struct {
 /* Adds a word of weights to two words of sums, and moves both pointers on. A word is the whole
  * number low + 65536 * high, except that on AVR the halves are kept apart. */
 SPK_INLINE void spk_scatter_quad(uint32_t **sums, const int32_t **weights, uint32_t amount) {
+#if defined(SPK_THUMB_SCATTER)
+    uint32_t first, second, even, odd;
+    if (SPK_KNOWN(amount) && amount == 1) {
+        SPK_THUMB_SCATTER("X", "add %[first], %[even]\n add %[second], %[second], %[odd], lsr #8\n"
+                               "sub %[second], #0x00800080\n");
+    } else {
+        SPK_THUMB_SCATTER("r", "mla %[first], %[even], %[amount], %[first]\n"
+                               "lsr %[odd], #8\n sub %[odd], #0x00800080\n"
+                               "mla %[second], %[odd], %[amount], %[second]\n");
+    }
+#else
     uint32_t first = (*sums)[0], second = (*sums)[1];
 #if SPK_AVR
     uint8_t weight, upper;
@@ -53,6 +77,7 @@ SPK_INLINE void spk_scatter_quad(uint32_t **sums, const int32_t **weights, uint3
 #endif
     *(*sums)++ = first;
     *(*sums)++ = second;
+#endif
 }
 
 SPK_INLINE void spk_scatter_event(const spk_scatter *scatter, const spk_window *window,

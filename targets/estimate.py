@@ -67,7 +67,7 @@ def estimate(graph: Graph, board: Board, traffic: Mapping[str, Traffic] | None) 
     listed, margin = prices()[core]["prices"], prices()[core]["margin"]
 
     def cost(work: Mapping[str, float]) -> float:
-        return float(sum(listed[kind] * amount for kind, amount in work.items() if amount))
+        return float(sum(listed.get(kind, 0) * amount for kind, amount in work.items()))
 
     worst = {name: margin * cost(work) for name, work in worst_work(graph, core).items()}
     typical = {} if traffic is None else mean_work(graph, core, traffic)

@@ -10,6 +10,7 @@ from spikec.compiler.activity import Traffic, fan_out
 from spikec.compiler.bounds import drive_bound, weight_bits
 from spikec.compiler.ir import DECAY_ONE, Graph, Node, Reset, Signal, Timing
 from spikec.compiler.layout import TILE, padded
+from spikec.compiler.plan import plan
 from spikec.compiler.stages import NEURON_PARAMETERS, Stage, Term
 from spikec.compiler.windows import Axis
 
@@ -48,7 +49,10 @@ class Work:
     def _mixer(self, node: ir.Neurons) -> None:
         assert self._stage.source is not None
         quads, pairs = padded(node.size) // 4, ceil(self._stage.source.size / 2)
-        self._add("mixer", call=1, quad=quads, pair=quads * pairs)
+        few = plan(self._graph).has_few_mixing_weights
+        self._add(
+            "mixer", call=1, quad=quads, pair=quads * pairs, byte_pair=quads * pairs * (not few)
+        )
         self._encoder_neurons("counting mixer" if node.max_spikes > 1 else "mixer", node)
 
     def _spreader(self, node: ir.Neurons) -> None:

@@ -169,10 +169,8 @@ def networks():
     for number, (title, options) in enumerate(list(OPTIONS.items())[1:]):
         inputs, size = ((40, 50), (20, 97), (70, 27))[number % 3]
         found[f"{inputs}-{size}, {title}"] = Network(inputs).dense(size, **options).count()
-    heavy = Network(400).dense(18)
-    heavy.nodes[1] = replace(heavy.nodes[1], weights=heavy.nodes[1].weights.clip(90), gain=1)
     found |= {
-        "400-18, wide sums": heavy.count(),
+        "400-18, wide sums": _heavy(Network(400).dense(18)),
         "300-16, 16-bit weights": Network(300).dense(16, bits=16).count(),
         "16-100, recurrence": Network(16).dense(100, loop=ir.Dense).count(),
         "12-9-8-11": Network(12).dense(9).dense(8, **SUBTRACT).dense(11, **CURRENT).count(),
@@ -189,6 +187,11 @@ def networks():
         "conv 12x4x4 to 32": Network(12, 4, 4).conv(32).neurons().count(),
         "pool, then thin conv": Network(1, 16, 16).pool().conv(5).neurons().count(),
         "pool, then conv": Network(4, 12, 12).pool(2, False).conv(8).neurons().count(),
+        "3-30 from counts": Network(20).dense(3, **COUNTING).dense(30).count(),
+        "20-17 from counts, 16-bit": Network(9).dense(20, **COUNTING).dense(17, bits=16).count(),
+        "300-20, wide sums and options": _heavy(Network(300).dense(20, **leaky, **CURRENT)),
+        "300-9, wide sums, own everything": _heavy(Network(300).dense(9, **_own())),
+        "mixer 64-40": _values(64).dense(40).count(),
         "pool with a remainder": Network(3, 7, 7).pool(2).dense(10).count(),
         "delayed counts": Network(10).dense(24, loop=ir.Dense, delay=3, **COUNTING).count(),
         "pool, then dense": Network(2, 9, 9).pool(3).dense(24).count(),
@@ -215,6 +218,12 @@ def networks():
 
 def _values(*image):
     return Network(*image, values=True)
+
+
+def _heavy(network):
+    """With sums that do not fit 16 bits."""
+    network.nodes[1] = replace(network.nodes[1], weights=network.nodes[1].weights.clip(120), gain=1)
+    return network.count()
 
 
 def _own():

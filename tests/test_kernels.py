@@ -1,32 +1,59 @@
 """Generated C against the reference, on random graphs, with the real compilers and emulators."""
 
 import itertools
+from dataclasses import replace
 from importlib import resources
 
+import numpy as np
 import pytest
+import rig
 from graphs import BRANCHING, STREAMS, as_model, random_graph
-from helpers import edit, run, saved
+from helpers import run, saved
+from sweep_networks import Network
 
 import spikec
+from spikec.compiler import ir
+from spikec.compiler.bounds import spike_sum_bound
 from spikec.compiler.emit import emit
+from spikec.compiler.plan import plan
 from spikec.targets.comparison import compare
 from spikec.targets.device import piped_device
+from spikec.targets.estimate import worst_work
 from spikec.targets.link import Link
 from spikec.targets.project import write_tree
 from spikec.targets.stimuli import stress_stimuli
 from spikec.targets.tools import ARDUINO_CORE
 
 STRICT = ("-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror")
+STRESS = [f"stress ({title})" for title in ("highest", "mixed extremes", "noise", "long silence")]
 COMPILERS = {
     "host": ("gcc",),
     "m4": ("arm-none-eabi-gcc", "-mthumb", "-mcpu=cortex-m4"),
+    "m3": ("arm-none-eabi-gcc", "-mthumb", "-mcpu=cortex-m3"),
     "m0plus": ("arm-none-eabi-gcc", "-mthumb", "-mcpu=cortex-m0plus"),
     "avr": ("avr-gcc", "-mmcu=atmega328p"),
 }
 
 
-def exported(seed, board, folder):
-    model = saved(as_model(random_graph(seed)), folder)
+def scattering(network, channels, **window):
+    """A convolution that sums in 16 bits, with weights of both signs."""
+    feed = network.conv(channels, **window).nodes.pop()
+    network.nodes.append(
+        replace(feed, weights=network.random.integers(-127, 128, feed.weights.shape))
+    )
+    graph = network.neurons().bins(2)
+    assert [term.kind for term in plan(graph).terms] == ["add_scatter"]
+    return graph
+
+
+SCATTERING = {
+    "spikes": scattering(Network(3, 5, 6), 7, stride=2, padding=3),
+    "counts": scattering(Network(2, 9, 8).pool(2, False), 10, padding=1),
+}
+
+
+def exported(graph, board, folder):
+    model = saved(as_model(graph), folder)
     return spikec.compile(model, folder / "project", board=board, build=False).project
 
 
@@ -36,10 +63,12 @@ def library(model, name, folder):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(28), *range(BRANCHING, BRANCHING + 39), *range(STREAMS, STREAMS + 8)]
+    "seed",
+    [*range(28), *range(BRANCHING, BRANCHING + 39), *range(STREAMS, STREAMS + 8), *SCATTERING],
 )
 def test_plain_kernels_under_the_sanitizers(seed, tmp_path):
-    project, graph = exported(seed, "native", tmp_path), random_graph(seed)
+    graph = SCATTERING.get(seed) or random_graph(seed)
+    project = exported(graph, "native", tmp_path)
     includes = [f"-I{folder}" for folder in project.glob("lib/*")]
     sources = [*project.glob("lib/*/*.c"), *project.glob("test_firmware/src/*.c")]
     sanitizers = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
@@ -51,28 +80,62 @@ def test_plain_kernels_under_the_sanitizers(seed, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("board", "flags", "seed"),
+    ("board", "seed"),
     [
-        *(("uno", "", seed) for seed in range(20)),
-        *(("nucleo_f411re", "", seed) for seed in range(10)),
-        *(("uno", "", BRANCHING + seed) for seed in (1, 2, 3, 4, 6, 7, 8)),
-        *(("uno", "", STREAMS + seed) for seed in range(3)),
-        ("nucleo_f411re", "", STREAMS + 3),
-        ("megaatmega2560", "", BRANCHING + 5),  # needs more RAM than an Uno has
-        *(("nucleo_f411re", "", BRANCHING + seed) for seed in range(2)),
-        *(
-            (board, flags, 6)
-            for board in ("uno", "nucleo_f411re")
-            for flags in ("-DSPK_PLAIN", "-O2")
-        ),
+        *(("uno", seed) for seed in (0, 1, 2, BRANCHING + 1, STREAMS)),
+        ("megaatmega2560", BRANCHING + 5),  # needs more RAM than an Uno has
+        *(("nucleo_f411re", seed) for seed in (0, 1, STREAMS + 3)),
     ],
 )
-def test_tuned_kernels_in_the_emulators(board, flags, seed, tmp_path):
-    project = exported(seed, board, tmp_path)
-    ini = project / "test_firmware" / "platformio.ini"
-    edit(ini, "build_flags =", f"build_flags = {flags}")
-    edit(ini, "build_unflags =", "build_unflags = -Os" if "-O" in flags else "build_unflags =")
-    assert spikec.verify(project).first_mismatch is None
+def test_tuned_kernels_in_the_users_firmware(board, seed, tmp_path):
+    assert spikec.verify(exported(random_graph(seed), board, tmp_path)).first_mismatch is None
+
+
+def assert_exact(core, graphs, flags=""):
+    jobs = []
+    for graph in graphs.values():
+        stimuli = [each.inputs for each in stress_stimuli(graph, 0) if each.title in STRESS]
+        factor = graph.samples_per_step
+        cases = [case[: min(len(case) // factor, 48) * factor] for case in stimuli]
+        jobs.append(rig.Job(as_model(graph), cases))
+    outcomes = zip(graphs, rig.run(core, jobs, flags), strict=True)
+    assert [title for title, costs in outcomes if not all(each.exact for each in costs)] == []
+
+
+@pytest.mark.parametrize("core", rig.CORES)
+def test_tuned_kernels_in_the_emulators(core):
+    seeds = [*range(2, 16), *range(BRANCHING, BRANCHING + 15), STREAMS + 1, STREAMS + 2]
+    graphs = {seed: random_graph(seed) for seed in seeds} | SCATTERING
+    assert_exact(core, graphs)
+
+
+@pytest.mark.parametrize("core", rig.CORES)
+@pytest.mark.parametrize("flags", ["-O0", "-O2"])
+def test_kernels_at_other_optimisation_levels(core, flags):
+    seeds = (6, 7, BRANCHING + 2, BRANCHING + 3)
+    assert_exact(core, {seed: random_graph(seed) for seed in seeds} | {"lif": lif(0)}, flags)
+
+
+def lif(seed):
+    """For the AVR's shortest path, with a drive and a threshold that reach the state's limits."""
+    random = np.random.default_rng(seed)
+    size, subtracts = int(random.integers(1, 45)), seed % 2
+    options = {"decay": 256 * int(random.choice([1, 200, 255]))}
+    options["threshold"] = int(random.choice([1, 255, 256, 3000, 15_000, 32_767]))
+    if subtracts:
+        options |= {"reset": ir.Reset.SUBTRACT, "reset_drop": int(random.choice([1, 900, 32_767]))}
+    network = Network(int(random.integers(1, 30))).dense(size, **options)
+    feed = network.nodes[1]
+    weights = random.integers(-60, 61, feed.weights.shape) + random.choice([-67, 0, 67], size)
+    gain = min(int(random.choice([16_000, 32_500])) // spike_sum_bound(weights), 255)
+    network.nodes[1] = replace(feed, weights=weights, gain=gain)
+    return network.bins(2)
+
+
+def test_the_avrs_shortest_path_saturates_and_takes_any_width():
+    graphs = {seed: lif(seed) for seed in range(20)}
+    assert all("lif neuron" in worst_work(graph, "avr")["layer2"] for graph in graphs.values())
+    assert_exact("avr", graphs)
 
 
 @pytest.mark.parametrize("core", COMPILERS)
