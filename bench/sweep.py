@@ -28,7 +28,9 @@ from rig import CORES, Costs, Job, run  # noqa: E402
 from sweep_networks import networks, random_networks, samples  # noqa: E402
 
 ACTIVITIES = (0, 0.02, 0.1, 0.25, 0.5)
-STEPS, UNSEEN = 10, 24
+STEPS, FITTED, UNSEEN = 10, 42, 24
+# The worst case is this much above the fitted networks' dearest samples, for the sake of others.
+SPARE = 1.1
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ def fit(core: str, runs: list[Run]) -> dict:
     matrix = relative(rows + worsts) * weights[:, None]
     scales = np.linalg.norm(matrix, axis=0)
     prices = (nnls(matrix / scales, weights, maxiter=100_000)[0] / scales).round(3)
-    margin = np.ceil(100 / (relative(worsts) @ prices).min() + 5) / 100
+    margin = round(SPARE / (relative(worsts) @ prices).min(), 2)
     return {"margin": margin, "prices": dict(zip(kinds, prices.tolist(), strict=True))}
 
 
@@ -125,9 +127,10 @@ def _bend(each: Run) -> float | None:
     return float(np.abs(terms @ nnls(np.array(terms), np.ones(len(terms)))[0] - 1).max())
 
 
-def figures(core: str, runs: list[Run], plain: list[Run] | None) -> list[dict]:
-    rows = []
-    for number, each in enumerate(runs):
+def figures(core: str, runs: list[Run], plain: list[Run]) -> list[dict]:
+    rows, twins = [], {each.title: each.means for each in plain}
+    for each in runs:
+        gains = twins[each.title] / each.means if each.title in twins else None
         flows = [traffic(each.graph, [case]) for case in each.cases[:-1]]
         guesses = [estimating.estimate(each.graph, CORES[core], flow) for flow in flows]
         errors = np.array([guess.typical for guess in guesses]) / each.means - 1
@@ -137,8 +140,8 @@ def figures(core: str, runs: list[Run], plain: list[Run] | None) -> list[dict]:
                 "network": each.title,
                 "costs": each.means.round().astype(int).tolist(),
                 "off a line": _bend(each),
-                "least gain": plain and float((plain[number].means / each.means)[1:].min()),
-                "gain at rest": plain and float(plain[number].means[0] / each.means[0]),
+                "least gain": None if gains is None else float(gains[1:].min()),
+                "gain at rest": None if gains is None else float(gains[0]),
                 "estimate's error": float(errors[np.abs(errors).argmax()]),
                 "worst over measured": guesses[0].worst / each.worst,
             }
@@ -148,7 +151,8 @@ def figures(core: str, runs: list[Run], plain: list[Run] | None) -> list[dict]:
 
 def measure(cores=tuple(CORES), refit: bool = False) -> list[dict]:
     """A row for each core and network. `costs` are the means a sample at each of ACTIVITIES."""
-    rows, own, unseen = [], networks(), random_networks(UNSEEN, seed=1)
+    named, unseen = networks(), random_networks(UNSEEN, seed=2)
+    rows, own = [], named | random_networks(FITTED, seed=0)
     for core in cores:
         runs = emulate(core, own | unseen)
         if refit:
@@ -156,7 +160,7 @@ def measure(cores=tuple(CORES), refit: bool = False) -> list[dict]:
             prices = json.loads(path.read_text()) | {core: fit(core, runs[: len(own)])}
             write_atomically(path, (json.dumps(prices, indent=1, sort_keys=True) + "\n").encode())
             estimating.prices.cache_clear()
-        rows += figures(core, runs, None if refit else emulate(core, own | unseen, "-DSPK_PLAIN"))
+        rows += figures(core, runs, [] if refit else emulate(core, named, "-DSPK_PLAIN"))
     return rows
 
 

@@ -84,7 +84,7 @@ class Work:
         self._add(
             options,
             spikes,
-            spike_subtracted=node.reset is Reset.SUBTRACT,
+            spike_subtracted=node.reset is Reset.SUBTRACT and node.timing is Timing.AT_ONCE,
             spike_traced=node.reset is Reset.TRACE,
         )
 
@@ -111,6 +111,7 @@ class Work:
             self._add("jump", own.jumps * node.size, current=has_current)
             may_be_over = node.reset is not Reset.ZERO
             self._add("calm", own.naps * node.size, voltage=may_be_over, current=has_current)
+            self._add("calm", own.naps * node.size, trace=node.reset is Reset.TRACE)
 
     _gathering_layer = _layer
 
@@ -166,6 +167,8 @@ class Work:
         else:
             self._add(f"{bits}-bit", **{amounts: products})
         if isinstance(node, ir.Conv):
+            lines = node.rows.windows_over_each_input().mean()
+            self._add(kind, given.events, line=lines, axis=1 + (node.rows.inputs > 1))
             self._add("window", given.events, division=_divisions(node.rows, node.columns))
 
     def _pool_outputs(self, node: ir.Pool) -> None:

@@ -213,7 +213,7 @@ def networks():
         "counting 3-40": _values(3).decimate(2, False, 4).dense(40, **COUNTING).bins(4),
         "counting 24-32": _values(24).dense(32, **COUNTING).bins(14),
     }
-    return found | random_networks(42, 0)
+    return found
 
 
 def _values(*image):

@@ -36,7 +36,7 @@ def test_the_estimate_is_within_a_fifth_and_the_worst_case_above(core):
     titles = ("32-64", "64-33, snnTorch's Leaky", "70-27, recurrence", "pool, then conv")
     titles += ("mixer, recogniser of 3", "counting 9-16")
     runs = sweep["emulate"](core, {title: graphs[title] for title in titles})
-    for row in sweep["figures"](core, runs, None):
+    for row in sweep["figures"](core, runs, []):
         assert abs(row["estimate's error"]) < 0.2, row
         assert 1 < row["worst over measured"] < 1.7, row
 
