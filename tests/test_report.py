@@ -45,6 +45,9 @@ def test_the_page_has_evals_decisions_and_verifys_cost(motion_model, motions, tm
     board = {row[0]: row[1] for row in page.table_with("flash")}
     assert board["flash"] == f"{built.model_flash_bytes:,} of 32,256 bytes"
     assert board["CPU load at 10 Hz"] == f"{100 * made.cpu_load:.3g}% of 16 MHz"
+    head, *layers = page.table_with("at worst")
+    means = [int(row[head.index("mean")].replace(",", "")) for row in layers]
+    assert sum(means) == pytest.approx(cycles, rel=0.25)
 
 
 def test_instructions_give_no_time_and_only_a_lower_bound(tmp_path):
@@ -62,6 +65,7 @@ def test_any_network_needs_neither_data_nor_tools(seed, without_tools, tmp_path)
     page = ParsedPage(spikec.report(model, tmp_path / "page.html").page)
     assert "made-up noise" in page.text and "Not built: avr-gcc is missing" in page.text
     assert len(page.table_with("constants")) > 2
+    assert page.table_with("a sample")[0][1].startswith("about")
 
 
 def test_an_hmms_states_are_paired_with_the_labels(without_tools, tmp_path):
