@@ -5,7 +5,7 @@ from spikec.compiler.bounds import drive_bound, weight_bits
 from spikec.compiler.model import Model
 from spikec.compiler.plan import plan
 from spikec.compiler.rendering import render_library
-from spikec.compiler.stages import NEURON_PARAMETERS, index_type
+from spikec.compiler.stages import NEURON_PARAMETERS, index_type, jumps_owner
 from spikec.compiler.trace import parts
 
 
@@ -22,6 +22,7 @@ def emit(model: Model, name: str) -> dict[str, str]:
         trace_parts=parts(graph),
         neuron_parameters=NEURON_PARAMETERS,
         index_type=index_type,
+        jumps_owner=jumps_owner,
         weight_bits=weight_bits,
         drive_bound=drive_bound,
     )

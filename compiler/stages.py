@@ -120,6 +120,19 @@ def output_fields(graph: Graph, node: Node) -> list[Field]:
     return spike_fields(node) if graph.signal_from(node) is Signal.SPIKES else [values_field(node)]
 
 
+def _jumps(node: ir.Neurons) -> Array:
+    """The columns of a sleep table that the neurons' states use."""
+    assert node.sleep_table is not None
+    has_current = node.current_decay is not None
+    return node.sleep_table[:, [True, has_current, node.reset is Reset.TRACE, has_current]].ravel()
+
+
+def jumps_owner(graph: Graph, node: ir.Neurons) -> ir.Neurons:
+    """Layers with the same decays share the first one's table."""
+    sleepers = (other for other in graph.of_type(ir.Neurons) if other.sleep_table is not None)
+    return next(other for other in sleepers if np.array_equal(_jumps(other), _jumps(node)))
+
+
 def add_neurons(graph: Graph, stage: Stage, node: ir.Neurons) -> None:
     name, constants, fields = node.name, stage.constants, stage.fields
     for key, value in node.parameters():
@@ -131,7 +144,6 @@ def add_neurons(graph: Graph, stage: Stage, node: ir.Neurons) -> None:
     fields.append(Field(f"{name}_cells", "int16_t", padded(node.size, 2) * len(node.states)))
     fields += output_fields(graph, node)
     if node.sleep_table is not None:
-        has_current = node.current_decay is not None
-        used = [True, has_current, node.reset is Reset.TRACE, has_current]
-        constants.append(Constant(f"{name}_jumps", "uint16_t", node.sleep_table[:, used].ravel()))
+        if jumps_owner(graph, node) is node:
+            constants.append(Constant(f"{name}_jumps", "uint16_t", _jumps(node)))
         fields.append(Field(f"{name}_slept", index_type(node.longest_sleep + 1)))
