@@ -19,7 +19,7 @@ from spikec.compiler import model_file
 from spikec.compiler.model import Model
 from spikec.compiler.reference import stream_events
 from spikec.datasets import Dataset, Reading, load
-from spikec.datasets.rest import final_posture, rest
+from spikec.datasets.rest import Postures, rest
 from spikec.targets.board_table import BOARDS
 from spikec.targets.project import Project
 
@@ -69,8 +69,7 @@ def resting(folder: Path) -> dict[str, float]:
     """Events in an hour of each posture and 200 turns of 1 to 10 s; the first fold on the Uno."""
     random, counts = np.random.default_rng(0), []
     for number, (training, held) in enumerate(folds(folder)):
-        spread = np.concatenate(training.cases).std(axis=0)
-        one, other = (final_posture(held.cases[index], spread) for index in (0, -1))
+        one, other = (Postures(held.cases).final(held.cases[index]) for index in (0, -1))
         streams = [rest(posture, posture, HOUR, (0, 1), random) for posture in (one, other)]
         turns = [
             rest(*pair, 12 * RATE, (0, random.uniform(1, 10) * RATE), random)

@@ -24,7 +24,6 @@ MAX_HISTORY = 16
 MAX_BINS = 255
 MAX_SLEEP = 8192
 MAX_STREAM_CLASSES = 254
-MAX_WINDOW = 1 << 16
 
 _ACTIVITY = (Signal.VALUES, Signal.SPIKES, Signal.COUNTS)
 _ACCEPTS: dict[type[Node], tuple[Signal, ...]] = {
@@ -245,7 +244,7 @@ class _Rules(Rules):
     def recogniser(self, node: ir.Recogniser) -> None:
         limits = {
             "size": MAX_STREAM_CLASSES,
-            "window": MAX_WINDOW,
+            "window": MAX_SIZE,
             "fast_leak": 12,
             "slow_leak": 12,
         }

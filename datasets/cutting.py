@@ -11,6 +11,8 @@ from spikec.datasets.recording import Recording, Recordings, changes, usual_leng
 # A stretch of this length is taken for a lasting activity, not for one occurrence.
 _LONG_SECONDS, _LONG_SAMPLES, _LONG_WITHOUT_RATE = 4.5, 200, 1000
 _STRAY_SAMPLES = 2
+# This many cases of a class are repeats of a gesture, even if it is a slow one.
+_REPEATED = 5
 
 
 def cut(found: Recordings, base: Dataset, reading: Reading) -> Dataset:
@@ -65,7 +67,7 @@ def _series(data: Dataset, found: Recordings, reading: Reading) -> Dataset:
         return replace(data, continuous=not is_cut)
     usual = median_high(length for each in short.values() for length in each)
     lasting = [
-        len(case) >= 3 * usual and (owner not in short or len(lengths[owner]) == 1)
+        len(case) >= 3 * usual and (len(lengths[owner]) < _REPEATED or len(case) >= 3 * long)
         for owner, case in zip(owners, data.cases, strict=True)
     ]
     return _chopped(data, lasting, usual) if any(lasting) else data

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spikec.datasets.dataset import Case, Dataset
-from spikec.datasets.rest import final_posture, rest
+from spikec.datasets.rest import Postures, rest
 
 _CASES_A_STREAM = 50
 
@@ -48,8 +48,7 @@ def spliced(data: Dataset, second: int) -> list[Stream]:
     any case, so that a posture tells nothing of the next one.
     """
     random = np.random.default_rng(0)
-    spread = np.concatenate(data.cases).std(axis=0).clip(min=1e-30)
-    postures = [final_posture(case, spread) for case in data.cases]
+    postures = list(map(Postures(data.cases).final, data.cases))
     order = random.permutation(len(data.cases))
 
     def rest_after(case: int) -> Case:

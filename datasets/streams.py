@@ -1,14 +1,19 @@
 """What there is to tell from an endless stream: gestures or states, and over how many samples."""
 
+import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from spikec.datasets.dataset import DataError, Dataset, label_key
 
 MODES = ("events", "states", "cases")
 SHORTEST_WINDOW, LONGEST_WINDOW = 8, 16_384
 _WINDOW_SECONDS, _WINDOW_SAMPLES = 2, 100
+_LONGEST_GESTURE_SPANS = 2
+_MOSTLY, _FEWEST_RETURNS = 0.8, 4
 # Between gestures, classes of these names are what happens when nothing does.
 _QUIET_NAMES = {"background", "idle", "noise", "none", "nothing", "other", "rest", "unknown"}
 
@@ -46,23 +51,25 @@ def stream_task(
     is_streamed = asked or data.continuous or (data.is_recorded and not too_short)
     if mode == "cases" or (mode is None and not is_streamed):
         return None
-    lasting = mode == "states" or (mode is None and data.continuous)
-    quiet = _background(data, background, lasting)
+    quiet = _background(data, background)
+    lasting = mode == "states" or (mode is None and not _are_gestures(data, quiet))
+    if lasting and background is None:
+        quiet = ()
     if window is None:
         window = _window(data, quiet, lasting)
     if not SHORTEST_WINDOW <= window <= LONGEST_WINDOW:
         raise DataError(
             f"{data.origin}: a decision would rest on {window:,} sample(s), and a stream needs "
-            f"{SHORTEST_WINDOW} to {LONGEST_WINDOW:,}; pass --window, or --mode cases"
+            f"{SHORTEST_WINDOW} to {LONGEST_WINDOW:,}; pass such a --window"
         )
     return StreamTask(lasting, window, quiet)
 
 
-def _background(data: Dataset, named: Sequence[str] | None, lasting: bool) -> tuple[str, ...]:
+def _background(data: Dataset, named: Sequence[str] | None) -> tuple[str, ...]:
     classes = {label_key(name): name for name in data.classes()}
     if named is None:
         named = [name for (_, text), name in classes.items() if text in _QUIET_NAMES]
-        named = [] if lasting or len(named) == len(classes) else named
+        named = [] if len(named) == len(classes) else named or _between_others(data)
     for name in named:
         if label_key(name) not in classes:
             raise DataError(
@@ -75,13 +82,43 @@ def _background(data: Dataset, named: Sequence[str] | None, lasting: bool) -> tu
     return tuple(name for key, name in classes.items() if key in quiet)
 
 
+def _between_others(data: Dataset) -> list[str]:
+    """The class, if there is one, to which long recordings return after each brief other."""
+    classes = data.classes()
+    owners = data.class_indices(classes)
+    commonest = int(np.bincount(owners, list(map(len, data.cases))).argmax())
+    others = np.count_nonzero(owners != commonest)
+    returns = np.count_nonzero((owners[:-1] != commonest) & (owners[1:] == commonest))
+    is_between = data.continuous and returns >= max(_MOSTLY * others, _FEWEST_RETURNS)
+    return [classes[commonest]] if is_between else []
+
+
+def _usual_lengths(data: Dataset, background: tuple[str, ...]) -> list[int]:
+    """The median length of all that is reported, and then that of each such class."""
+    lengths = np.array([len(case) for case in data.cases])
+    is_reported = data.class_indices(background) == len(background)
+    owners = data.class_indices(data.classes())
+    groups = [is_reported, *(owners == owner for owner in np.unique(owners[is_reported]))]
+    return [int(statistics.median_high(lengths[group])) for group in groups]
+
+
+def _are_gestures(data: Dataset, background: tuple[str, ...]) -> bool:
+    """Cut cases, or brief blocks amid background."""
+    if not data.continuous:
+        return True
+    longest = _LONGEST_GESTURE_SPANS * _span(data)
+    return bool(background) and max(_usual_lengths(data, background)) <= longest
+
+
+def _span(data: Dataset) -> int:
+    return round(_WINDOW_SECONDS * data.rate) if data.rate else _WINDOW_SAMPLES
+
+
 def _window(data: Dataset, background: tuple[str, ...], lasting: bool) -> int:
-    """A gesture's usual length; for states two seconds, unless they are shorter."""
-    reported = data.class_indices(background) == len(background)
-    usual = statistics.median_high(
-        len(case) for case, counts in zip(data.cases, reported, strict=True) if counts
-    )
+    """A gesture's usual length, or half the longest's; for states two seconds, or less if they
+    change so often that they would pass unreported."""
+    usual, *of_classes = _usual_lengths(data, background)
     if not lasting:
-        return usual
-    span = round(_WINDOW_SECONDS * data.rate) if data.rate else _WINDOW_SAMPLES
-    return max(min(span, usual, LONGEST_WINDOW), SHORTEST_WINDOW)
+        return max(usual, math.ceil(max(of_classes) / 2))
+    longest = usual // 3 if data.continuous else usual
+    return max(min(_span(data), longest, LONGEST_WINDOW), SHORTEST_WINDOW)

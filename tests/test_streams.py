@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from spikec.compiler import model_file
 from spikec.compiler.check import check
 from spikec.compiler.reference import Event, read_samples, stream_events
 from spikec.datasets import Dataset, Source, load
+from spikec.datasets.rest import Postures
 from spikec.datasets.splicing import rejoined
 from spikec.datasets.streams import StreamTask, stream_task
 
@@ -140,6 +142,38 @@ def test_only_the_first_timely_event_of_the_right_class_counts():
     assert (scored.f1, scored.false_alarms_per_hour) == (pytest.approx(1 / 3), 3)
 
 
+def test_channels_of_mere_noise_do_not_make_rest_quieter_than_it_is():
+    random = np.random.default_rng(0)
+    swing = np.sin(np.linspace(0, 2 * np.pi, 60))[:, None] * np.eye(6)[0]
+    for moves in (swing, np.pad(swing, [(0, 30), (0, 0)])):
+        cases = [(moves + random.normal(0, 0.01, moves.shape)).astype("f4") for _ in range(20)]
+        noise = Postures(cases).final(cases[0]).noise
+        assert (noise > 0.007).all() and (noise < 0.02).all()
+
+
+def test_a_sole_gesture_is_told_from_rest_and_validated_on_a_stream(gestures, tmp_path):
+    (tmp_path / "data").mkdir()
+    shutil.copy(gestures / "data/punch.csv", tmp_path / "data")
+    trained = spikec.train(tmp_path / "data", tmp_path / "m.onnx")
+    assert model_file.load(trained.model).classes == ("punch", "rest")
+    assert (trained.validation.accuracy, trained.validation.stream_f1) == (1, 1)
+
+
+def test_a_block_of_many_gestures_and_a_short_unlabelled_one_run_as_they_are(gestures):
+    model, random = model_file.load(gestures / "gesture.onnx"), np.random.default_rng(0)
+    punches = [[EXAMPLE["gesture"]("punch", random), resting(150, random)] for _ in range(8)]
+    block = Dataset("", [np.vstack(list(map(np.vstack, punches)))], ["punch"], continuous=True)
+    scored = streaming.evaluate_streams(model, block)
+    assert (len(scored.events), scored.false_alarms, scored.f1) == (8, 0, 1)
+    short = streaming.evaluate_streams(model, Dataset("", [punches[0][0]]))
+    assert (short.samples, len(short.events)) == (len(punches[0][0]), 1)
+
+
+def blocks(*each):
+    labels, lengths = zip(*each, strict=True)
+    return Dataset("d", [np.zeros((n, 1), "f4") for n in lengths], labels, rate=50, continuous=True)
+
+
 def dataset(length=40, **options):
     cases, labels = [np.zeros((length, 1), np.float32)] * 3, ["Idle", "tap", "shake"]
     return Dataset("d", cases, labels, **{"is_recorded": True} | options)
@@ -158,6 +192,19 @@ def dataset(length=40, **options):
         (dataset(900, continuous=True, rate=52), {}, StreamTask(True, 104, ())),
         (dataset(900, continuous=True), {"window": 30}, StreamTask(True, 30, ())),
         (dataset(90, continuous=True), {"mode": "events"}, StreamTask(False, 90, ("Idle",))),
+        (blocks(("rest", 300), ("tap", 40), ("rest", 200)), {}, StreamTask(False, 40, ("rest",))),
+        (
+            blocks(*[("0", 300), ("1", 40), ("0", 99), ("2", 40)] * 3),
+            {},
+            StreamTask(False, 40, ("0",)),
+        ),
+        (blocks(*[("0", 900), ("1", 600)] * 6), {}, StreamTask(True, 100, ())),
+        (blocks(*[("a", 90), ("b", 90), ("c", 90)] * 4), {}, StreamTask(True, 30, ())),
+        (
+            blocks(("a", 20), ("b", 20), ("c", 20), ("d", 300)),
+            {"mode": "events"},
+            StreamTask(False, 150, ()),
+        ),
     ],
 )
 def test_the_task_follows_from_the_data(data, options, task):

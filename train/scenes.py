@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spikec.compiler.ir import Array
-from spikec.datasets.rest import Posture, final_posture, rest
+from spikec.datasets.rest import Posture, Postures, rest
 
 SCENE_WINDOWS = 3
 _WARP = 0.15
@@ -45,6 +45,7 @@ class Scenes:
     ) -> None:
         self.cases, self.targets, self.window = cases, targets, window
         self.spread, self.random = spread, random
+        self._postures = Postures(cases)
         self.length = SCENE_WINDOWS * window
         sizes = np.array([max(len(case) / window, 1) for case in cases])
         self._odds = np.cumsum(sizes / np.bincount(targets, sizes)[targets] ** balance)
@@ -102,7 +103,7 @@ class Scenes:
         return case.take(np.arange(length) * len(case) // length, axis=0)
 
     def _posture(self, case: Array) -> Posture:
-        posture = final_posture(case, self.spread, self.random.uniform(0.1, 0.4))
+        posture = self._postures.final(case, self.random.uniform(0.1, 0.4))
         return Posture(posture.level, posture.noise * np.float32(self.random.uniform(0, 1.6)))
 
     def _any_posture(self) -> Posture:

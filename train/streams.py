@@ -11,6 +11,7 @@ from spikec.compiler import ir
 from spikec.compiler.model import Model
 from spikec.compiler.passes import build_model
 from spikec.datasets import Dataset
+from spikec.datasets.rest import Postures, rest
 from spikec.datasets.streams import StreamTask
 from spikec.targets.board_table import Board
 from spikec.training.export import body_nodes
@@ -71,7 +72,10 @@ def train_recogniser(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Model:
-    design, classes = design or default_stream_design(data, task), data.classes()
+    design = design or default_stream_design(data, task)
+    if len(data.classes()) == 1:
+        data, task = _with_rest(data, task)
+    classes = data.classes()
     factor = max(round(task.window / design.steps), 2)
     steps = math.ceil(task.window / factor)
     silent = np.isin(classes, task.background)
@@ -93,6 +97,16 @@ def train_recogniser(
         _fit(network, *_staged(scenes, sampler, goal), goal, design, progress)
     examples = [case[: 2 * task.window] for case in data.cases]
     return build_model(_graph(network, goal, task), examples, classes, data.channel_names)
+
+
+def _with_rest(data: Dataset, task: StreamTask) -> tuple[Dataset, StreamTask]:
+    """A sole gesture needs a class to be told from, or no case of it could be named."""
+    name = "nothing" if data.class_indices(["rest"])[0] == 0 else "rest"
+    postures, random = map(Postures(data.cases).final, data.cases), np.random.default_rng(0)
+    resting = [rest(posture, posture, task.window, (0, 1), random) for posture in postures]
+    labels = [*data.required_labels(), *[name] * len(resting)]
+    both = replace(data, cases=[*data.cases, *resting], labels=labels, sources=None)
+    return both, replace(task, background=(name,))
 
 
 def _network(design: StreamDesign, sampler: Sampler, goal: Goal) -> StreamNetwork:

@@ -11,8 +11,9 @@ import numpy as np
 from spikec.commands.kinds import kind_named
 from spikec.commands.labelled import LAYOUTS, load_aloud
 from spikec.commands.reporting import note, table
-from spikec.commands.results import Evaluation, Rows
+from spikec.commands.results import Rows
 from spikec.commands.saving import NewModel, model_path, saved
+from spikec.commands.srm import settled
 from spikec.commands.units import InputScale, stated_scale, with_input_scale
 from spikec.commands.validating import Validation, validated, validated_by_group
 from spikec.compiler.errors import ModelError
@@ -100,6 +101,8 @@ def train(
         dataset.required_labels()
     note(_understood(dataset))
     scale = stated_scale(input_scale, dataset)
+    if kind == "srm":
+        options = settled(dataset, **options)
     found = None
     if search:
         from spikec.commands.searching import searched  # PyTorch and Optuna are slow to load
@@ -113,11 +116,8 @@ def train(
     def trained(on: Dataset) -> Model:
         return replace(trainer.train(on, target, seed, **options), rate=on.rate, label=label)
 
-    def trying(training: Dataset, held: Dataset) -> Evaluation:
-        return trainer.evaluate(trained(training), held)
-
-    by_group = None if group is None else validated_by_group(dataset, trying)
-    validation = validated(dataset, trying, seed) if validate else None
+    by_group = None if group is None else validated_by_group(dataset, trained)
+    validation = validated(dataset, trained, seed) if validate else None
     model = with_input_scale(trained(dataset), scale, dataset)
     report = saved(model, path, trainer.evaluate(model, dataset).accuracy_integer)
     return TrainedModel(

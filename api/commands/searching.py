@@ -10,7 +10,7 @@ from typing import Any
 from spikec.commands import srm
 from spikec.commands.labelled import percent
 from spikec.commands.reporting import progress, table
-from spikec.commands.streaming import evaluate_streams
+from spikec.commands.streaming import held_out_events
 from spikec.compiler.errors import ModelError
 from spikec.compiler.model import Model
 from spikec.compiler.plan import plan
@@ -30,7 +30,6 @@ from spikec.training.task import Task
 _PRICED_ON = "nucleo_f411re"
 # Few held-out cases tell designs apart only by chance, so small data is split several ways.
 _ENOUGH_CASES, _MOST_SPLITS = 200, 3
-_STREAMED_CASES = 200
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ def searched(
         sizes = plan(graph).constant_bytes, plan(graph).state_bytes
         return search.Measurement(statistics.mean(scores), cost.typical + overhead, *sizes)
 
-    name = _study_name(data, task, usual, priced.id, board and board.id, budget, seed)
+    name = _study_name(data, task, usual, priced.id, board and board.id, seed)
     with progress("Searching") as show:
         tried = search.search(usual, measure, budget, trials, study, name, show)
     front = search.trade_off(tried)
@@ -124,11 +123,8 @@ def _splits(data: Dataset, seed: int) -> list[tuple[Dataset, Dataset]]:
 def _score(model: Model, held: Dataset, task: StreamTask | None) -> float:
     """Balanced accuracy; for gestures, its mean with the events' F1 on a stream."""
     accuracy = srm.evaluate(model, held).accuracy_balanced or 0
-    if task is None or task.lasting:
-        return accuracy
-    if not held.continuous:
-        held = held.subset(range(0, len(held.cases), math.ceil(len(held.cases) / _STREAMED_CASES)))
-    return (accuracy + (evaluate_streams(model, held).f1 or 0)) / 2
+    events = held_out_events(model, held) if task and not task.lasting else None
+    return accuracy if events is None else (accuracy + (events.f1 or 0)) / 2
 
 
 def _study_name(data: Dataset, *terms: object) -> str:

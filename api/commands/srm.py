@@ -51,6 +51,14 @@ def trained(
     return train_srm(data, design or "small", board, seed, show)
 
 
+def settled(data: Dataset, **options: Any) -> dict[str, Any]:
+    """The options with the task spelled out, so that a part of the data gets the same one."""
+    if (task := task_of(data, **options)) is None:
+        return {**options, "mode": "cases"}
+    mode = "states" if task.lasting else "events"
+    return {"mode": mode, "background": task.background, "window": task.window}
+
+
 def task_of(
     data: Dataset,
     preset: str | None = None,

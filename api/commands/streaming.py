@@ -18,11 +18,13 @@ from spikec.datasets.splicing import Stream, rejoined, spliced
 from spikec.targets.host_evaluation import integer_events
 
 _LISTED = 20
+_VALIDATED_CASES = 300
+_WINDOWS_A_GESTURE = 3
 
 
 @dataclass(frozen=True)
 class Reported:
-    """`sample` counts from 0. `right` is None for data without labels."""
+    """`sample` counts from 0. `right` is None where the labels cannot tell."""
 
     stream: str
     sample: int
@@ -68,6 +70,14 @@ class StreamEvaluation(Report):
         return table(self.rows())
 
 
+def held_out_events(model: Model, held: Dataset) -> StreamEvaluation | None:
+    """For validation: over a few hundred cases at most, and None for other than a recogniser."""
+    if not isinstance(model.integers.nodes[-1], ir.Recogniser):
+        return None
+    every = 1 if held.continuous else math.ceil(len(held.cases) / _VALIDATED_CASES)
+    return evaluate_streams(model, held.subset(range(0, len(held.cases), every)))
+
+
 def recogniser_of(model: Model) -> ir.Recogniser:
     readout = model.integers.nodes[-1]
     if not isinstance(readout, ir.Recogniser):
@@ -79,9 +89,9 @@ def recogniser_of(model: Model) -> ir.Recogniser:
 
 
 def streams_of(model: Model, data: Dataset) -> list[Stream]:
-    """Cut gestures get made-up rest between them; cut states follow each other as they are."""
+    """Cut gestures get made-up rest between them; all else runs as it is."""
     recogniser = recogniser_of(model)
-    if data.continuous or recogniser.lasting:
+    if data.continuous or recogniser.lasting or data.labels is None:
         return rejoined(data)
     # Rest keeps in proportion to gestures that are far shorter or longer than a second.
     window = recogniser.window
@@ -103,6 +113,7 @@ def scored_events(
     for stream, events in zip(streams, found, strict=True):
         due = _due(stream, truth or [], recogniser)
         delays = _delays(events, due, math.ceil(recogniser.window / 2))
+        unjudged = _repeats(events, due, recogniser) - delays.keys()
         occurrences += len(due)
         latencies += delays.values()
         reported += [
@@ -110,22 +121,22 @@ def scored_events(
                 stream.name,
                 stream.offset + event.sample,
                 model.classes[event.class_index],
-                None if truth is None else event in delays,
+                None if truth is None or event in unjudged else event in delays,
             )
             for event in events
         ]
     samples = sum(len(stream.samples) for stream in streams)
     if truth is None:
         return StreamEvaluation(samples, reported)
-    hits, alarms = len(latencies), len(reported) - len(latencies)
+    hits, alarms = len(latencies), sum(each.right is False for each in reported)
     latency = statistics.median(latencies) if latencies else None
     return StreamEvaluation(
         samples,
         reported,
         occurrences,
-        precision=hits / len(reported) if reported else None,
+        precision=hits / (hits + alarms) if hits + alarms else None,
         recall=hits / occurrences if occurrences else None,
-        f1=2 * hits / (occurrences + len(reported)) if occurrences else None,
+        f1=2 * hits / (occurrences + hits + alarms) if occurrences else None,
         false_alarms=alarms,
         false_alarms_per_hour=rate and alarms / (samples / rate / 3600),
         latency_samples=latency,
@@ -144,6 +155,19 @@ def _due(stream: Stream, truth: list[int], recogniser: ir.Recogniser) -> list[tu
             start = due.pop()[0]
         due.append((start, end, target))
     return due
+
+
+def _repeats(
+    events: list[Event], due: list[tuple[int, int, int]], recogniser: ir.Recogniser
+) -> set[Event]:
+    """Events of a block's own class, where the block is long enough for many of its gesture."""
+    return {
+        event
+        for start, end, target in due
+        if not recogniser.lasting and end - start > _WINDOWS_A_GESTURE * recogniser.window
+        for event in events[bisect_right(events, (start, -1)) : bisect_right(events, (end, -1))]
+        if event.class_index == target
+    }
 
 
 def _delays(events: list[Event], due: list[tuple[int, int, int]], grace: int) -> dict[Event, int]:

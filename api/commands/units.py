@@ -124,7 +124,7 @@ def unit_warnings(model: Model, cases: Sequence[Array], *, faint: bool = True) -
         f"{channel_title(model, channel)} is {_range(low[channel], high[channel])}"
         f", but was {_range(node.low[channel], node.high[channel])} in training: "
         + (_offset(node, channel, low[channel], high[channel]) or _scaling(model, channel, factor))
-        + ("" if is_far[channel] else ", unless the sensor was at rest")
+        + ("" if is_far[channel] else ", unless nothing here moves it")
         for channel, factor in zip(suspects, factors, strict=False)
     ]
     others = len(suspects) - len(lines)

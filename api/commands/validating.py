@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from spikec.commands.kinds import kind_named
 from spikec.commands.labelled import percent
 from spikec.commands.reporting import note
-from spikec.commands.results import Evaluation
+from spikec.commands.streaming import held_out_events
+from spikec.compiler.kinds import kind_of
+from spikec.compiler.model import Model
 from spikec.datasets import DataError, Dataset, split, split_by_group
 
-# Trains on the first, and scores on the second.
-Trying = Callable[[Dataset, Dataset], Evaluation]
+Training = Callable[[Dataset], Model]
 
 
 @dataclass(frozen=True)
@@ -21,18 +23,20 @@ class Validation:
     accuracy: float | None
     accuracy_balanced: float | None
     accuracy_majority: float | None
+    stream_f1: float | None
 
     def __str__(self) -> str:
         return (
             f"{percent(self.accuracy)}, balanced {percent(self.accuracy_balanced)}, majority "
             f"{percent(self.accuracy_majority)} ({self.cases:,} cases: {self.held_out})"
+            + ("" if self.stream_f1 is None else f"; F1 of events on a stream {self.stream_f1:.1%}")
         )
 
 
-def validated(data: Dataset, trying: Trying, seed: int) -> Validation | None:
+def validated(data: Dataset, trained: Training, seed: int) -> Validation | None:
     training, held = split(data, seed=seed)
     scored = held.classes() if held.cases else ()
-    if len(scored) < 2:
+    if len(scored) < min(len(data.classes()), 2):
         note("not validated: it takes two different cases in each of two classes; record more")
         return None
     if len(scored) < len(data.classes()):
@@ -47,19 +51,21 @@ def validated(data: Dataset, trying: Trying, seed: int) -> Validation | None:
     ways += ["the ends of recordings"] if theirs & ours else []
     held_out = " and ".join(ways) if data.sources else "drawn at random"
     try:
-        return _scored(held_out, training, held, trying)
+        return _scored(held_out, training, held, trained)
     except DataError as error:  # all of the data may yet be enough
         note(f"not validated, as training on a part of the data failed: {error}")
         return None
 
 
-def validated_by_group(data: Dataset, trying: Trying) -> Validation:
+def validated_by_group(data: Dataset, trained: Training) -> Validation:
     training, held = split_by_group(data)
-    return _scored(f"group {held.source(0).group}", training, held, trying)
+    return _scored(f"group {held.source(0).group}", training, held, trained)
 
 
-def _scored(held_out: str, training: Dataset, held: Dataset, trying: Trying) -> Validation:
+def _scored(held_out: str, training: Dataset, held: Dataset, trained: Training) -> Validation:
     note(f"Validating on cases held out ({held_out}); --no-validate skips this")
-    found = trying(training, held)
+    model = trained(training)
+    found = kind_named(kind_of(model.integers)).evaluate(model, held)
+    events = held_out_events(model, held)
     scores = found.accuracy_integer, found.accuracy_balanced, found.accuracy_majority
-    return Validation(held_out, found.cases, *scores)
+    return Validation(held_out, found.cases, *scores, None if events is None else events.f1)
