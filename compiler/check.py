@@ -248,7 +248,7 @@ class _Rules(Rules):
             "fast_leak": 12,
             "slow_leak": 12,
         }
-        limits |= dict.fromkeys(("patience", "release", "fast_gain", "slow_gain"), 255)
+        limits |= dict.fromkeys(("patience", "takeover", "release", "fast_gain", "slow_gain"), 255)
         for field, most in limits.items():
             self.require(1 <= getattr(node, field) <= most, f"has a {field} outside 1 to {most}")
         self.require(self.graph.steps_per_sample == 1, "cannot follow an input that holds samples")

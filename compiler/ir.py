@@ -281,7 +281,9 @@ class Recogniser(Readout):
     scores[k] = bias[k] + traces[2k] + traces[2k+1], a fast one and a slow one
 
     The leader is the best class if it is above 0 and not `silent`. Once a class has led for
-    `patience` steps it is held, which is an event; `release` steps with no leader end the hold.
+    `patience` steps, or `takeover` while another is held, it is held, which is an event.
+    `release` steps with no leader end the hold.
+
     A decision rests on `window` samples. `lasting` classes are states, not gestures.
     """
 
@@ -293,6 +295,7 @@ class Recogniser(Readout):
     slow_gain: int = 1
     silent: Array
     patience: int
+    takeover: int
     release: int
     window: int
     lasting: bool

@@ -31,7 +31,8 @@ def recognise(
     leader = (best + 1) * ((scores.max(axis=1) > 0) & (node.silent[best] == 0))
     last_leader, run, held = state["debounce"].T
     run = np.minimum(run * (leader == last_leader) + 1, _LONGEST_RUN)
-    settled = run >= np.where(leader > 0, node.patience, node.release)
+    wait = np.where(held > 0, node.takeover, node.patience)
+    settled = run >= np.where(leader > 0, wait, node.release)
     return {
         "leaky_sum": traces,
         "output": scores,

@@ -12,7 +12,7 @@ typedef struct {
     uint8_t fast_gain, slow_gain;
     const int32_t *bias;  /* in flash */
     const int8_t *silent; /* in flash */
-    uint8_t patience, release;
+    uint8_t patience, takeover, release;
     int32_t *traces;
     int32_t *scores;
     uint8_t *leader; /* the class that is ahead of all others and of rest */
@@ -74,7 +74,8 @@ SPK_INLINE void spk_debounce(const spk_recogniser *recogniser) {
         if (run >= recogniser->release) {
             *recogniser->held = 0;
         }
-    } else if (leader != *recogniser->held && run >= recogniser->patience) {
+    } else if (leader != *recogniser->held &&
+               run >= (*recogniser->held != 0 ? recogniser->takeover : recogniser->patience)) {
         *recogniser->held = *recogniser->event = leader;
     }
 }

@@ -212,7 +212,8 @@ def stream_graph(seed):
     *body, last = chain_graph(seed).nodes
     random, source = np.random.default_rng(seed), body[-1]
     size = int(random.choice([1, 2, 3] if source.size > 256 else [1, 2, 3, 5, 8, 9, 17]))
-    small = {key: int(random.integers(1, 5)) for key in ("fast_leak", "patience", "release")}
+    counts = ("fast_leak", "patience", "takeover", "release")
+    small = {key: int(random.integers(1, 5)) for key in counts}
     gains = {key: int(random.choice([1, 9, 255])) for key in ("fast_gain", "slow_gain")}
     readout = ir.Recogniser(
         name="readout",

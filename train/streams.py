@@ -176,6 +176,8 @@ def _graph(network: StreamNetwork, goal: Goal, task: StreamTask) -> ir.Graph:
         silent=goal.silent.astype(np.float64),
         # A state must outlast a wobble, and is not reported anew after a short doubt.
         patience=goal.window if task.lasting else goal.patience,
+        # As a gesture fades it may look like another for a moment.
+        takeover=goal.window if task.lasting else max(goal.window // 2, 1),
         release=min(4 * goal.window, 255) if task.lasting else max(goal.window // 3, 1),
         window=task.window,
         lasting=task.lasting,
