@@ -28,6 +28,21 @@ typedef struct {
                      : [amount] held(amount)                                                       \
                      : "memory")
 // clang-format on
+#elif SPK_THUMB
+// clang-format off
+#define SPK_THUMB1_SCATTER_PAIR(bytes, multiply)                                                   \
+    "ands %[" #bytes "], %[mask]\n add %[" #bytes "], %[offset]\n"                                 \
+    ".if " #multiply "\n muls %[" #bytes "], %[amount]\n .endif\n"                                 \
+    "ldr %[sum], [%[sums]]\n adds %[sum], %[" #bytes "]\n stm %[sums]!, {%[sum]}\n"
+#define SPK_THUMB1_SCATTER(factor, multiply)                                                       \
+    __asm__ volatile(".syntax unified\n ldm %[weights]!, {%[even]}\n lsrs %[odd], %[even], #8\n"   \
+                     SPK_THUMB1_SCATTER_PAIR(even, multiply) SPK_THUMB1_SCATTER_PAIR(odd, multiply)\
+                     : [sums] "+&l"(*sums), [weights] "+&l"(*weights), [sum] "=&l"(sum),           \
+                       [even] "=&l"(even), [odd] "=&l"(odd)                                        \
+                     : [mask] "l"(mask), [offset] "r"(0u - UINT32_C(0x800080)),                    \
+                       [amount] "l"(factor)                                                        \
+                     : "cc", "memory")
+// clang-format on
 #elif SPK_AVR
 // clang-format off
 /* Adds the next weight to a sum. `product` multiplies it, and leaves the high byte in `upper`. */
@@ -58,6 +73,14 @@ SPK_INLINE void spk_scatter_quad(uint32_t **sums, const int32_t **weights, uint3
         SPK_THUMB_SCATTER("r", "mla %[first], %[even], %[amount], %[first]\n"
                                "lsr %[odd], #8\n sub %[odd], #0x00800080\n"
                                "mla %[second], %[odd], %[amount], %[second]\n");
+    }
+#elif SPK_THUMB
+    const uint32_t mask = UINT32_C(0xff00ff);
+    uint32_t sum, even, odd;
+    if (SPK_KNOWN(amount) && amount == 1) {
+        SPK_THUMB1_SCATTER(mask, 0);
+    } else {
+        SPK_THUMB1_SCATTER(amount, 1);
     }
 #else
     uint32_t first = (*sums)[0], second = (*sums)[1];

@@ -185,8 +185,13 @@ class Work:
         tiled = all(
             a.kernel == a.stride and a.span == a.inputs and not a.padding for a in (rows, columns)
         )
-        self._add("pool", cleared=node.size, spike=events, count=events * windows * (not tiled))
-        self._add("window", events, division=_divisions(rows, columns))
+        self._add("pool", cleared=node.size)
+        if tiled:
+            divisors = (columns.inputs, columns.kernel, rows.kernel)
+            self._add("pool", events, tiled=1, division=sum(n.bit_count() > 1 for n in divisors))
+        else:
+            self._add("pool", events, spike=1, count=windows)
+            self._add("window", events, division=_divisions(rows, columns))
 
     def _delay(self, node: ir.Delay) -> None:
         copies = 1 if node.steps == 1 else 2

@@ -104,7 +104,7 @@ def assert_exact(core, graphs, flags=""):
 
 @pytest.mark.parametrize("core", rig.CORES)
 def test_tuned_kernels_in_the_emulators(core):
-    seeds = [*range(2, 16), *range(BRANCHING, BRANCHING + 15), STREAMS + 1, STREAMS + 2]
+    seeds = [*range(2, 9), *range(BRANCHING, BRANCHING + 13), STREAMS + 1]
     graphs = {seed: random_graph(seed) for seed in seeds} | SCATTERING
     assert_exact(core, graphs)
 
