@@ -4,13 +4,17 @@ BIN := .venv/bin
 APT = $$([ $$(id -u) = 0 ] || echo sudo) env DEBIAN_FRONTEND=noninteractive apt-get
 C_SOURCES = $(shell find runtime_c targets tests bench -name '*.[ch]' -o -name '*.cpp')
 
-.PHONY: demo test soak lint format setup test-tools
+.PHONY: demo test bench soak lint format setup test-tools
 
 demo: setup
 	$(BIN)/spikec demo
 
 test: setup test-tools
 	$(BIN)/pytest --numprocesses=auto --dist=worksteal $(PYTEST_ARGS)
+
+# SPIKEC_DATA is the folder of public data sets; PARTS picks some of the table's parts.
+bench: setup
+	$(BIN)/python bench/headline.py "$(SPIKEC_DATA)" $(PARTS)
 
 soak: setup
 	$(BIN)/python bench/soak.py $(SOAK_ARGS)
