@@ -7,14 +7,19 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Kernels take their shapes as constants. Inlining is what specialises them, even at -Os. */
-#if defined(__GNUC__)
+/* Kernels take their shapes as constants. Inlining is what specialises them, even at -Os. Without
+ * optimisation it would only copy every option's code to every caller. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
 #define SPK_INLINE static inline __attribute__((always_inline))
+#else
+#define SPK_INLINE static inline
+#endif
+
+#if defined(__GNUC__)
 #define SPK_NOINLINE static __attribute__((noinline))
 #define SPK_ALIGNED __attribute__((aligned(4)))
 #define SPK_KNOWN(value) __builtin_constant_p(value)
 #else
-#define SPK_INLINE static inline
 #define SPK_NOINLINE static
 #define SPK_ALIGNED
 #define SPK_KNOWN(value) 0

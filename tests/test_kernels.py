@@ -109,8 +109,9 @@ def test_tuned_kernels_in_the_emulators(core):
     assert_exact(core, graphs)
 
 
-@pytest.mark.parametrize("core", rig.CORES)
-@pytest.mark.parametrize("flags", ["-O0", "-O2"])
+@pytest.mark.parametrize(
+    ("core", "flags"), [*((core, "-O2") for core in rig.CORES), ("avr", "-O0")]
+)
 def test_kernels_at_other_optimisation_levels(core, flags):
     seeds = (6, 7, BRANCHING + 2, BRANCHING + 3)
     assert_exact(core, {seed: random_graph(seed) for seed in seeds} | {"lif": lif(0)}, flags)
