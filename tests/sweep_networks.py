@@ -153,7 +153,7 @@ class Network:
     def recognise(self, classes):
         weights = self.random.integers(-60, 60, (self.nodes[-1].size, 2 * classes))
         zeros = np.zeros(classes, np.int64)
-        timing = {"patience": 2, "release": 2, "window": 16, "lasting": False}
+        timing = {"patience": 2, "takeover": 2, "release": 2, "window": 16, "lasting": False}
         leaks = {"fast_leak": 2, "slow_leak": 4, "fast_gain": 20, "slow_gain": 5}
         fields = {"weights": weights, "bias": zeros, "silent": zeros}
         return self.end(ir.Recogniser, classes, **fields, **timing, **leaks)
