@@ -25,22 +25,36 @@
     "brlt .Lstore%=_" #sum "\n"                                                                    \
     ".Lcall%=_" #sum ": ldi r18, " #sum " / 2 - 1\n rcall .Lfire%=\n"
 
-/* A branch reaches 64 words, so the outer lanes have stubs before and after the group, and the
- * middle one branches around its own. */
+/* A branch reaches 64 words, so the outer lanes have stubs before and after the group. The middle
+ * one branches around its own, as all do when a fine decay lengthens them. */
+#define SPK_LIF_HAS_STUB(sum) #sum " != 8 && %[decay_low] == 0"
 #define SPK_LIF_STUB(sum)                                                                          \
-    SPK_AVR_IF_LANE(sum, ".Lnear%=_" #sum ":" SPK_LIF_NEAR(sum) "rjmp .Lstore%=_" #sum "\n")
+    SPK_AVR_IF_LANE(sum, ".if " SPK_LIF_HAS_STUB(sum) "\n .Lnear%=_" #sum ":" SPK_LIF_NEAR(sum)    \
+                         "rjmp .Lstore%=_" #sum "\n .endif\n")
+
+/* Adds the decayed voltage to Z, its largest part last. The sum's high register takes a fraction. */
+#define SPK_LIF_DECAY(sum)                                                                         \
+    ".if %[decay] == 256\n ld r0, Y\n ldd r1, Y + 1\n"                                             \
+    ".elseif %[decay_low]\n"                                                                       \
+    "ld r18, Y\n ldi r19, %[decay_low]\n mul r18, r19\n mov " #sum " + 1, r1\n"                    \
+    "ldi r19, %[decay]\n mul r18, r19\n add " #sum " + 1, r0\n adc r30, r1\n adc r31, r25\n"       \
+    "ldd r18, Y + 1\n ldi r19, %[decay_low]\n mulsu r18, r19\n sbc r31, r25\n"                     \
+    "add " #sum " + 1, r0\n adc r30, r1\n adc r31, r25\n ldi r19, %[decay]\n mulsu r18, r19\n"     \
+    ".else\n"                                                                                      \
+    "ld r18, Y\n mul r18, r19\n add r30, r1\n adc r31, r25\n ldd r18, Y + 1\n mulsu r18, r19\n"    \
+    ".endif\n"                                                                                     \
+    "add r30, r0\n adc r31, r1\n"
 
 #define SPK_LIF_LANE(sum)                                                                          \
     SPK_AVR_IF_LANE(sum,                                                                           \
         ".if " #sum " == 2\n ldi r18, %[gain]\n mul r2, r18\n mov r2, r18\n"                       \
         ".else\n mul " #sum ", r2\n .endif\n"                                                      \
         "movw r30, r0\n mul " #sum " + 1, r2\n add r31, r0\n"                                      \
-        "ld r18, Y\n mul r18, r19\n add r30, r1\n adc r31, r25\n"                                  \
-        "ldd r18, Y + 1\n mulsu r18, r19\n add r30, r0\n adc r31, r1\n"                            \
+        SPK_LIF_DECAY(sum)                                                                         \
         ".if %[may_rise]\n brvs .Lcall%=_" #sum "\n .endif\n"                                      \
         "cpi r31, hi8(%[threshold])\n"                                                             \
-        ".if " #sum " == 8\n brlt .Lstore%=_8\n" SPK_LIF_NEAR(sum)                                 \
-        ".else\n brge .Lnear%=_" #sum "\n .endif\n"                                                \
+        ".if " SPK_LIF_HAS_STUB(sum) "\n brge .Lnear%=_" #sum "\n"                                 \
+        ".else\n brlt .Lstore%=_" #sum "\n" SPK_LIF_NEAR(sum) ".endif\n"                           \
         ".Lstore%=_" #sum ": st Y+, r30\n st Y+, r31\n")
 
 /* r18 is the lane. r1:r0 still holds the last addend: taking it off again shows an overflow. */
@@ -83,7 +97,7 @@ SPK_INLINE uint8_t spk_step_groups_avr(const spk_feed *feed, const spk_neurons *
     __asm__ volatile("push r28\n push r29\n movw r28, r30\n ldi r23, %[first]\n clr r25\n"
                      "rjmp .Lsum%=\n"
                      SPK_LIF_STUB(2) SPK_LIF_STUB(4) SPK_LIF_STUB(6)
-                     ".Lupdate%=: ldi r19, %[decay]\n"
+                     ".Lupdate%=: ldi r19, lo8(%[decay])\n"
                      SPK_AVR_EIGHT(SPK_LIF_LANE)
                      ".if %[end] - %[first] > 8\n"
                      "subi r23, -8\n cpi r23, lo8(%[end])\n brne .Lnext%=\n"
@@ -103,6 +117,7 @@ SPK_INLINE uint8_t spk_step_groups_avr(const spk_feed *feed, const spk_neurons *
                        [width] "n"(width), [tile] "n"(SPK_TILE * feed->synapses.inputs),
                        [gain] "n"((int)feed->synapses.gain),
                        [decay] "n"((int)(neurons->decay.all >> 8)),
+                       [decay_low] "n"((int)(neurons->decay.all & 0xff)),
                        [threshold] "n"((int)neurons->threshold.all),
                        [drop] "n"((int)(subtracts ? neurons->reset_drop.all : 0)),
                        /* Otherwise only a fall can overflow, and it wraps to above the threshold. */
@@ -115,11 +130,9 @@ SPK_INLINE uint8_t spk_step_groups_avr(const spk_feed *feed, const spk_neurons *
 // clang-format on
 
 SPK_INLINE bool spk_is_lif_avr(const spk_feed *feed, const spk_neurons *neurons) {
-    const int32_t decay = neurons->decay.all;
-    return !SPK_FAR && feed->summed && feed->base == SPK_NO_BASE && feed->largest <= 32767 - 255 &&
+    return !SPK_FAR && feed->summed && feed->base == SPK_NO_BASE && feed->largest <= 32767 - 512 &&
            feed->synapses.inputs < 256 && neurons->size < 256 && spk_states(neurons) == 1 &&
-           neurons->timing == SPK_AT_ONCE && neurons->reset != SPK_RESET_NONE && decay % 256 == 0 &&
-           decay < SPK_DECAY_ONE;
+           neurons->timing == SPK_AT_ONCE && neurons->reset != SPK_RESET_NONE;
 }
 
 SPK_INLINE void spk_step_lif_avr(const spk_feed *feed, const spk_neurons *neurons,

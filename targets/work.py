@@ -15,7 +15,7 @@ from spikec.compiler.stages import NEURON_PARAMETERS, Stage, Term
 from spikec.compiler.windows import Axis
 
 # The kernels' SPK_NARROW_SPIKES, and the limits in spk_lif_avr.h and spk_layer_avr.h.
-_NARROW_SPIKES, _LIF_DRIVE, _AVR_DRIVE = 256, 32_512, 0x7E0000
+_NARROW_SPIKES, _LIF_DRIVE, _AVR_DRIVE = 256, 32_255, 0x7E0000
 
 
 class Work:
@@ -132,7 +132,6 @@ class Work:
             and max(feed.weights.shape) < 256
             and (len(node.states), node.timing) == (1, Timing.AT_ONCE)
             and node.reset is not Reset.NONE
-            and (node.decay % 256 == 0 and node.decay < DECAY_ONE)
         )
         return "lif" if lif else "tuned" if largest < _AVR_DRIVE else "plain"
 

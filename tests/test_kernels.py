@@ -121,20 +121,20 @@ def lif(seed):
     """For the AVR's shortest path, with a drive and a threshold that reach the state's limits."""
     random = np.random.default_rng(seed)
     size, subtracts = int(random.integers(1, 45)), seed % 2
-    options = {"decay": 256 * int(random.choice([1, 200, 255]))}
+    options = {"decay": int(random.choice([1, 256, 51_200, 59_000, 65_280, 65_535, 65_536]))}
     options["threshold"] = int(random.choice([1, 255, 256, 3000, 15_000, 32_767]))
     if subtracts:
         options |= {"reset": ir.Reset.SUBTRACT, "reset_drop": int(random.choice([1, 900, 32_767]))}
     network = Network(int(random.integers(1, 30))).dense(size, **options)
     feed = network.nodes[1]
     weights = random.integers(-60, 61, feed.weights.shape) + random.choice([-67, 0, 67], size)
-    gain = min(int(random.choice([16_000, 32_500])) // spike_sum_bound(weights), 255)
+    gain = min(int(random.choice([16_000, 32_250])) // spike_sum_bound(weights), 255)
     network.nodes[1] = replace(feed, weights=weights, gain=gain)
     return network.bins(2)
 
 
 def test_the_avrs_shortest_path_saturates_and_takes_any_width():
-    graphs = {seed: lif(seed) for seed in range(20)}
+    graphs = {seed: lif(seed) for seed in range(24)}
     assert all("lif neuron" in worst_work(graph, "avr")["layer2"] for graph in graphs.values())
     assert_exact("avr", graphs)
 
