@@ -53,5 +53,6 @@ test-tools:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@# With their dependencies these would bring torchvision and an older nir.
-	$(BIN)/pip install --quiet --constraint constraints.txt --no-deps norse sinabs spikingjelly
+	$(BIN)/pip install --quiet --constraint constraints.txt --no-deps norse sinabs spikingjelly \
+		qualia-codegen-core qualia-codegen-plugin-snn
 	touch $@

@@ -60,6 +60,12 @@ SPK_INLINE void spk_mix_pair_plain(spk_quad *sums, const spk_mix_weight **weight
     sums->d = sums->d + x * spk_flash_mix_weight(weight + 6) + y * spk_flash_mix_weight(weight + 7);
     *weights += 8;
     *values += 2;
+#if SPK_THUMB
+    /* Unrolled, the compiler would otherwise load every pair first, onto the stack. */
+    __asm__ volatile(""
+                     : "+r"(sums->a), "+r"(sums->b), "+r"(sums->c), "+r"(sums->d), "+r"(*weights),
+                       "+r"(*values));
+#endif
 }
 
 /* Adds `pairs` pairs of weighted values to four sums, and moves `*weights` past those used. */
