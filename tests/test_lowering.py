@@ -61,7 +61,7 @@ def networks():
     torch.manual_seed(0)
     deep = [SrmLayer(15, 20, weight_scale=3), SrmLayer(20, 4, tau_r=3, weight_scale=3)]
     return {
-        "counting": SrmClassifier(Sampler(3), CubaEncoder(3, 15), deep, CountReadout(0.5)),
+        "counting": SrmClassifier(Sampler(3), CubaEncoder(3, 15), deep, CountReadout(0.5), hold=2),
         "several spikes": SrmClassifier(
             Sampler(3, factor=5, motion=True, history=2),
             CountingEncoder(12, 9),
@@ -119,6 +119,7 @@ def test_onnxruntime_and_the_reference_agree_with_pytorch(kind, tmp_path):
     onnx.checker.check_model(path, full_check=True)
     session = onnxruntime.InferenceSession(path)
     for case, expected in zip(arrays, scores, strict=True):
-        found, decision = run_in_onnxruntime(session, case, network.sampler.factor)
+        steps = case.repeat(network.hold, axis=0)
+        found, decision = run_in_onnxruntime(session, steps, network.sampler.factor)
         np.testing.assert_allclose(found, expected, atol=1e-4)
         assert decision == expected.argmax()

@@ -21,6 +21,8 @@ from spikec.training.layers import (
 
 def to_graph(network: SrmClassifier) -> Graph:
     nodes = body_nodes(network.sampler, network.encoder, network.layers)
+    assert isinstance(nodes[0], ir.ValueInput)
+    nodes[0] = replace(nodes[0], hold=network.hold)
     return Graph((*nodes, _readout(network.readout, nodes[-1])))
 
 

@@ -58,7 +58,7 @@ def fit(
         loss = nn.functional.cross_entropy(logits, wanted, label_smoothing=schedule.label_smoothing)
         if not schedule.activity_cost:
             return loss
-        cost_a_step = schedule.activity_cost / int(steps.sum())
+        cost_a_step = schedule.activity_cost / (int(steps.sum()) * network.hold)
         return sum((train.sum() * (cost_a_step / train.shape[-1]) for train in trains), loss)
 
     updates, rate, decay = schedule.updates, schedule.learning_rate, schedule.weight_decay

@@ -284,7 +284,10 @@ class BinnedReadout(nn.Module):
 
 
 class SrmClassifier(nn.Module):
-    """Raw samples to logits: sampler, encoder, any number of SRM layers, readout."""
+    """Raw samples to logits: sampler, encoder, any number of SRM layers, readout.
+
+    Without decimation each sample may last for `hold` steps, which gives short cases more spikes.
+    """
 
     def __init__(
         self,
@@ -292,8 +295,12 @@ class SrmClassifier(nn.Module):
         encoder: Encoder,
         layers: list[SrmLayer],
         readout: CountReadout | BinnedReadout,
+        hold: int = 1,
     ) -> None:
         super().__init__()
+        if hold > 1 and sampler.factor > 1:
+            raise ValueError("only a sampler with a factor of 1 can hold its samples")
+        self.hold = hold
         self.sampler, self.encoder, self.readout = sampler, encoder, readout
         self.layers = nn.ModuleList(layers)
 
@@ -313,6 +320,8 @@ class SrmClassifier(nn.Module):
 
     def respond(self, values: Tensor, steps: Tensor) -> list[Tensor]:
         """`spikes`, from the sampler's output and each case's number of steps."""
+        if self.hold > 1:
+            values, steps = values.repeat_interleave(self.hold, 1), steps * self.hold
         trains = [self.encoder(values)]
         for layer in self.layers:
             trains.append(layer(trains[-1]))

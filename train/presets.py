@@ -1,7 +1,9 @@
 """The networks that `spikec train` builds, and how it trains them."""
 
+import math
 from collections.abc import Callable, Iterator
 
+from spikec.training.augmentation import Augmentation
 from spikec.training.design import Design, build, narrower
 from spikec.training.fitting import Schedule
 from spikec.training.layers import (
@@ -18,6 +20,17 @@ from spikec.training.task import Task
 # Networks from the best to the smallest; the first that fits the board is trained.
 Preset = Callable[[Task], Iterator[tuple[SrmClassifier, Schedule]]]
 
+_PAPER = Schedule(1500, learning_rate=0.002, weight_decay=0.5, activity_cost=0.3)
+_PAPER_HELD = Schedule(
+    2000,
+    learning_rate=0.001,
+    weight_decay=0.1,
+    activity_cost=0.03,
+    mixup=0.5,
+    batch_size=16,
+    augmentation=Augmentation(shift=0.025, stretch=0.025, warp=0.025, offset=0.1, noise=0.35),
+)
+
 
 def designed(design_for: Callable[[Task], Design]) -> Preset:
     def preset(task: Task) -> Iterator[tuple[SrmClassifier, Schedule]]:
@@ -28,16 +41,22 @@ def designed(design_for: Callable[[Task], Design]) -> Preset:
 
 
 def paper(task: Task) -> Iterator[tuple[SrmClassifier, Schedule]]:
-    """Table II of Fang, Shrestha and Qiu (2020), which gives no time constants."""
-    encoders = 5 * task.channels
-    tau_m = min(max(task.length / 4, 4), 40)
+    """Table II of Fang, Shrestha and Qiu (2020), which gives no time constants.
+
+    A short case has too few steps for sparse spikes: its samples are held, and its encoder is busy.
+    """
+    encoders, hold = 5 * task.channels, min(math.ceil(64 / task.length), 4)
+    tau_m = min(max(task.length * hold / 4, 4), 40)
     layers = [
-        SrmLayer(inputs, size, tau_m=tau_m, tau_s=tau_m / 10, sharpness=5, weight_scale=0.2)
+        SrmLayer(inputs, size, tau_m=tau_m, tau_s=tau_m / 10, sharpness=5, weight_scale=8 / tau_m)
         for inputs, size in ((encoders, 300), (300, 300), (300, task.classes))
     ]
-    encoder = CubaEncoder(task.channels, encoders, tau=tau_of(200), sharpness=5)
-    network = SrmClassifier(Sampler(task.channels), encoder, layers, CountReadout(0.5))
-    yield network, Schedule(1500, learning_rate=0.002, weight_decay=0.5, activity_cost=0.3)
+    decay, peak_rates, gain = (128, (0.5, 0.9), 0.15) if hold > 1 else (200, (0.2, 0.5), 0.5)
+    encoder = CubaEncoder(
+        task.channels, encoders, tau=tau_of(decay), peak_rates=peak_rates, sharpness=5
+    )
+    network = SrmClassifier(Sampler(task.channels), encoder, layers, CountReadout(gain), hold)
+    yield network, _PAPER_HELD if hold > 1 else _PAPER
 
 
 PRESETS: dict[str, Preset] = {
