@@ -2,7 +2,8 @@
 
 Usage: python bench/classifiers.py FOLDER PRESET [NAME...], where FOLDER holds NAME/NAME_TRAIN.ts
 and NAME/NAME_TEST.ts. It prints a line of JSON for each data set, with each figure's values for
-seeds 0, 1 and 2 on the test split, and their mean.
+seeds 0, 1 and 2 on the test split, and their mean. Emulation is slow, so all but the default's
+Cortex-M costs are of seed 0 alone.
 """
 
 import json
@@ -57,17 +58,25 @@ def coding(model: Path, test: Path, name: str) -> dict[str, float]:
     }
 
 
+def emulated(preset: str, name: str, seed: int) -> tuple[str, ...]:
+    if seed > 0:
+        return (M4, M0) if preset == "small" else ()
+    # The paper compares costs on one data set.
+    return BOARDS[preset] if preset != "paper" or name == NAMES[0] else ()
+
+
 def measure(folder: Path, preset: str, name: str, seed: int) -> dict[str, float]:
     training, test = (folder / name / f"{name}_{part}.ts" for part in ("TRAIN", "TEST"))
-    boards = BOARDS[preset]
     with tempfile.TemporaryDirectory() as scratch:
         started, model = time.process_time(), Path(scratch, "model.onnx")
-        spikec.train(training, model, preset=preset, board=boards[-1], seed=seed, validate=False)
+        spikec.train(
+            training, model, preset=preset, board=BOARDS[preset][-1], seed=seed, validate=False
+        )
         found = {"training seconds": time.process_time() - started}
         evaluation = spikec.eval(model, test)
         found["float accuracy"] = evaluation.accuracy_float
         found["integer accuracy"] = evaluation.accuracy_integer
-        for board in boards:
+        for board in emulated(preset, name, seed):
             built = spikec.compile(model, Path(scratch, board), board=board)
             checked = spikec.verify(built.project, test)
             found |= {
@@ -82,7 +91,7 @@ def measure(folder: Path, preset: str, name: str, seed: int) -> dict[str, float]
 def figures(folder: Path, preset: str, name: str) -> dict[str, dict[str, float | list[float]]]:
     """For each figure, its `seeds` and their `mean`."""
     runs = [measure(folder, preset, name, seed) for seed in range(3)]
-    by_key = {key: [run[key] for run in runs] for key in runs[0]}
+    by_key = {key: [run[key] for run in runs if key in run] for key in runs[0]}
     return {key: {"mean": mean(values), "seeds": values} for key, values in by_key.items()}
 
 
