@@ -27,7 +27,7 @@ Rows = Iterator[tuple[str, str, str, str]]
 # Quoted, where the peer is not on PyPI. The page gives the sources.
 SNN2MCU = {"cortex-m4": 4938, "cortex-m0plus": 11_466, "flash": 13_204, "ram": 7252}
 SAME_TARGETS = {"cortex-m4": 985, "cortex-m0plus": 2290, "avr": 4200, "flash": 4400, "ram": 360}
-# The CNN's accuracy and instructions on M4 and M0+; the source paper's accuracy; the best published.
+# The CNN's accuracy and instructions on M4 and M0+; the paper's accuracy; the best published.
 PUBLISHED = {
     "ArticularyWordRecognition": (0.983, 47_796, 116_462, 0.98, 0.993),
     "BasicMotions": (1.0, 16_574, 33_361, 1.0, 1.0),
