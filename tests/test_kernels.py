@@ -187,6 +187,8 @@ def test_two_models_link_together_and_names_stay_text(tmp_path):
     )
     run("gcc", "-std=c99", *STRICT, first, second, tmp_path / "main.c", "-o", tmp_path / "both")
     assert run(tmp_path / "both").split("|") == ["unknown", *names, "unknown", ""]
-    run("gcc", "-c", second, "-o", tmp_path / "second.o")
-    symbols = run("nm", "--defined-only", "-j", tmp_path / "second.o").split()
-    assert all(symbol.startswith("second_") for symbol in symbols)
+    # Unoptimised, the kernels stay functions, which are private to the model's object.
+    for level, scope in (("-Os", ()), ("-O0", ("--extern-only",))):
+        run("gcc", level, "-c", second, "-o", tmp_path / "second.o")
+        symbols = run("nm", "--defined-only", *scope, "-j", tmp_path / "second.o").split()
+        assert all(symbol.startswith("second_") for symbol in symbols)
