@@ -78,7 +78,7 @@ def test_the_timer_counts_exactly(board, motion_model, motions, tmp_path):
     spikec.compile(motion_model, tmp_path, board=board)
     before = spikec.verify(tmp_path, motions).cost_per_case
     wait = '__asm__ volatile(".rept 1000\\n nop\\n .endr");'
-    edit(tmp_path / "lib/motion/motion.c", "memset(state,", f"{wait} memset(state,")
+    edit(tmp_path / "lib/motion/motion.c", "spk_clear(state,", f"{wait} spk_clear(state,")
     assert spikec.verify(tmp_path, motions).cost_per_case == before + 1000
 
 
