@@ -12,12 +12,15 @@ import numpy as np
 
 from spikec.compiler import ir
 from spikec.compiler.bounds import DRIVE_MAX, NARROW_WEIGHT_MAX, columns_of, drive_bound, sum_bound
+from spikec.compiler.check import sole_spike_feed
 from spikec.compiler.errors import ModelError
 from spikec.compiler.ir import DECAY_ONE, STATE_MAX, Array, Graph, Node, Signal
 from spikec.compiler.reference import read_samples, simulate
 
 VALUE_SCALE = 2048  # counts for a standardised value of 1
 _GAIN_MAX = 255
+# What spk_lif_avr.h takes, less what rounding the weights may add.
+_SHORT_DRIVE = 31_500
 _FEWEST_THRESHOLD_COUNTS = 16
 _ENCODER_THRESHOLD_COUNTS = 256
 # The voltage of a neuron that counts spans many thresholds, so each can be coarser.
@@ -125,6 +128,8 @@ def _target(graph: Graph, node: ir.Neurons, peak: float, recipe: Recipe) -> floa
         fewest, most = (counts / threshold for counts in recipe.threshold_counts)
         watched = isinstance(graph.readout, ir.Membrane) and graph.readout.source == node.name
         scale = min(scale / _HEADROOM if watched else max(scale, fewest), most)
+        if recipe.thrifty and (short := _short_drive_scale(graph, node, threshold)) >= fewest:
+            scale = min(scale, short)
     for parameter in (node.reset_drop, node.voltage_bias, node.initial):
         if parameter is not None:
             scale = min(scale, STATE_MAX / _largest(parameter))
@@ -133,6 +138,15 @@ def _target(graph: Graph, node: ir.Neurons, peak: float, recipe: Recipe) -> floa
             heaviest = _GAIN_MAX * _weight_max(feed, node.name in recipe.wide)
             scale = min(scale, heaviest / (float(np.abs(feed.weights).max()) or 1e-30))
     return scale
+
+
+def _short_drive_scale(graph: Graph, node: ir.Neurons, threshold: float) -> float:
+    """Up to this scale an AVR steps the population in 16 bits; 0 where it never does."""
+    feed = sole_spike_feed(graph, node)
+    if feed is None or feed.bias is not None or len(node.states) > 1 or not node.is_basic:
+        return 0
+    rising, falling = feed.weights.clip(min=0).sum(axis=0), feed.weights.clip(max=0).sum(axis=0)
+    return _SHORT_DRIVE / (float(max(rising.max(), -falling.min())) + threshold)
 
 
 class _Layer:

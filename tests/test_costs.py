@@ -29,6 +29,13 @@ def test_the_benchmark_network_stays_within_its_counts(public_data):
     assert rows["cortex-m4"]["ram"] <= 360
 
 
+def test_tuning_on_data_keeps_the_avrs_short_path(public_data, tmp_path):
+    stem, path = public_data / "bench" / "lif_32_64_10", tmp_path / "lif.onnx"
+    spikec.import_nir(f"{stem}.nir", path, framework="snntorch", reset="zero", data=f"{stem}.npz")
+    spikec.compile(path, tmp_path / "uno", board="uno")
+    assert spikec.verify(tmp_path / "uno", f"{stem}.npz").cost_per_sample <= 4200
+
+
 @pytest.mark.parametrize("core", CORES)
 def test_the_estimate_is_within_a_fifth_and_the_worst_case_above(core):
     """If this fails after a change to a kernel, run `python bench/sweep.py --fit`."""
