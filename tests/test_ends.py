@@ -25,7 +25,7 @@ def test_plain_kernels_under_the_sanitizers(seed, tmp_path):
     ],
 )
 def test_tuned_kernels_in_the_emulators(board, seed, tmp_path):
-    assert spikec.verify(exported(seed, board, tmp_path)).first_mismatch is None
+    assert spikec.verify(exported(random_graph(seed), board, tmp_path)).first_mismatch is None
 
 
 @pytest.mark.parametrize("core", COMPILERS)

@@ -1,6 +1,7 @@
 """A search for accuracy at little cost, kept in an Optuna study that several runs can share."""
 
 import math
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import optuna
 from filelock import FileLock
+from optuna.exceptions import ExperimentalWarning
 from optuna.trial import TrialState
 from sqlalchemy import URL
 from sqlalchemy.exc import SQLAlchemyError
@@ -15,7 +17,14 @@ from sqlalchemy.exc import SQLAlchemyError
 from spikec.compiler.errors import ModelError
 from spikec.targets.errors import FitError
 from spikec.training.fitting import Progress
-from spikec.training.search_space import AnyDesign, Settings, ranges, settings_of, with_settings
+from spikec.training.search_space import (
+    AnyDesign,
+    Settings,
+    ranges,
+    settings_of,
+    suggested,
+    with_settings,
+)
 
 # Scores this close to the best count as equal, and the cheaper design wins.
 _AS_GOOD = 0.003
@@ -58,14 +67,16 @@ def search(
     def finished() -> list[optuna.trial.FrozenTrial]:
         return study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
 
-    if not finished():
-        study.enqueue_trial(first)
-    while len(finished()) < trials:
+    while (done := len(finished())) < trials:
+        trial = study.ask()
         # Seeded by the trial's number, so that neither a resumed run nor another one repeats any.
-        study.sampler = optuna.samplers.TPESampler(seed=len(study.get_trials(deepcopy=False)))
-        trial = study.ask(space)
+        study.sampler = optuna.samplers.TPESampler(seed=trial.number)
+        if not done:
+            # Not enqueued, since with SQLite two runs can both take an enqueued trial.
+            with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
+                study.sampler = optuna.samplers.PartialFixedSampler(first, study.sampler)
         try:
-            found = measure(with_settings(usual, trial.params))
+            found = measure(with_settings(usual, suggested(trial, space)))
         except (FitError, ModelError):
             study.tell(trial, [0, math.inf])
         else:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
+from optuna import Trial
 from optuna.distributions import (
     BaseDistribution,
     CategoricalDistribution,
@@ -59,6 +60,18 @@ def ranges(usual: AnyDesign) -> dict[str, BaseDistribution]:
         **common,
         "mixup": FloatDistribution(0, max(usual.schedule.mixup, 0.4)),
     }
+
+
+def suggested(trial: Trial, space: Mapping[str, BaseDistribution]) -> Settings:
+    for key, each in space.items():
+        match each:
+            case IntDistribution():
+                trial.suggest_int(key, each.low, each.high, step=each.step, log=each.log)
+            case FloatDistribution():
+                trial.suggest_float(key, each.low, each.high, log=each.log)
+            case CategoricalDistribution():
+                trial.suggest_categorical(key, each.choices)
+    return trial.params
 
 
 def with_settings(usual: AnyDesign, settings: Settings) -> AnyDesign:
