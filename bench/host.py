@@ -1,7 +1,7 @@
 """How long the host's commands take, at the usual size and at ten times that.
 
 Usage: python bench/host.py FOLDER, where FOLDER holds lif_32_64_10.nir. Times are the least of
-three runs, on one thread.
+three runs.
 """
 
 import subprocess
@@ -11,8 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-import snntorch
-import torch
+import snntorch_peer
 
 import spikec
 from spikec.compiler import ir
@@ -20,7 +19,7 @@ from spikec.compiler.model_file import load, save
 from spikec.compiler.passes import build_model
 from spikec.targets.host_evaluation import integer_scores
 
-CASES, STEPS, BATCH = 2000, 100, 128
+CASES, STEPS = 2000, 100
 
 
 def seconds(work) -> float:
@@ -35,19 +34,6 @@ def seconds(work) -> float:
 def command(*arguments) -> float:
     line = [sys.executable, *map(str, arguments)]
     return seconds(lambda: subprocess.run(line, check=True, capture_output=True))
-
-
-@torch.no_grad()
-def in_snntorch(data: Path) -> None:
-    """The same shape of network, as its users would score it."""
-    first, second = torch.nn.Linear(32, 64), torch.nn.Linear(64, 10)
-    hidden, output = (snntorch.Leaky(0.9, reset_mechanism="zero") for _ in range(2))
-    for batch in torch.from_numpy(np.load(data)["x"]).split(BATCH):
-        inner, outer, counts = hidden.reset_mem(), output.reset_mem(), 0
-        for step in batch.float().unbind(1):
-            spikes, inner = hidden(first(step), inner)
-            spikes, outer = output(second(spikes), outer)
-            counts += spikes
 
 
 def widened(model: Path, times: int, cases: list) -> Path:
@@ -65,7 +51,6 @@ def widened(model: Path, times: int, cases: list) -> Path:
 
 
 def figures(folder: Path) -> dict[str, float]:
-    torch.set_num_threads(1)
     found = {"help": command("-m", "spikec", "--help")}
     with tempfile.TemporaryDirectory() as temporary:
         scratch, random = Path(temporary), np.random.default_rng(0)
@@ -85,17 +70,14 @@ def figures(folder: Path) -> dict[str, float]:
             found |= {
                 f"compile x{times}": seconds(compile_afresh),
                 f"eval command x{times}": command("-m", "spikec", "eval", model, data),
-                f"snnTorch script x{times}": command(__file__, "--snntorch", data),
+                f"snnTorch script x{times}": command(snntorch_peer.__file__, data),
                 f"eval x{times}": seconds(lambda data=data: spikec.eval(model, data)),
                 f"integer form x{times}": seconds(lambda m=loaded, c=cases: integer_scores(m, c)),
-                f"snnTorch x{times}": seconds(lambda data=data: in_snntorch(data)),
+                f"snnTorch x{times}": seconds(lambda data=data: snntorch_peer.in_snntorch(data)),
             }
     return found
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "--snntorch":
-        in_snntorch(Path(sys.argv[2]))
-    else:
-        for what, taken in figures(Path(sys.argv[1])).items():
-            print(f"{what:24} {taken:7.2f} s")
+    for what, taken in figures(Path(sys.argv[1])).items():
+        print(f"{what:24} {taken:7.2f} s")

@@ -1,6 +1,7 @@
 """The commands' work for neuron networks: trained SRM classifiers and imported ones."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -82,7 +83,9 @@ def task_of(
 
 def evaluate(model: Model, data: Dataset) -> Evaluation:
     data = in_windows(model, data)
-    forms = map(decide, (final_scores(model.floats, data.cases), integer_scores(model, data.cases)))
+    with ThreadPoolExecutor(1) as beside:
+        integers = beside.submit(integer_scores, model, data.cases)
+        forms = map(decide, (final_scores(model.floats, data.cases), integers.result()))
     return Evaluation(**Evaluation.scores(model, data, *forms))
 
 
