@@ -8,6 +8,8 @@ from spikec.compiler.ir import STATE_MAX, STATE_MIN, Array, Graph, Node, Signal
 # A drive leaves room in 32 bits for the decayed state and the late reset that are added to it.
 DRIVE_MAX = (1 << 31) - (1 << 16)
 NARROW_WEIGHT_MAX = 127
+# The largest drive for the 16-bit path of spk_lif_avr.h.
+SHORT_DRIVE_MAX = 32_255
 
 
 def reach(graph: Graph, node: Node) -> int:
@@ -31,9 +33,13 @@ def columns_of(node: ir.Connection) -> Array:
 
 
 def spike_sum_bound(weights: Array) -> int:
+    return int(worst_spike_sum(weights))
+
+
+def worst_spike_sum(weights: Array) -> float:
     """The worst sum over any set of rows: all of a column's positive or all its negative ones."""
     rising, falling = weights.clip(min=0).sum(axis=-2), weights.clip(max=0).sum(axis=-2)
-    return int(max(rising.max(), -falling.min()))
+    return float(max(rising.max(), -falling.min()))
 
 
 def sum_bound(graph: Graph, node: ir.Connection | ir.WeightedReadout) -> int:

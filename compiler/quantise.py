@@ -11,7 +11,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spikec.compiler import ir
-from spikec.compiler.bounds import DRIVE_MAX, NARROW_WEIGHT_MAX, columns_of, drive_bound, sum_bound
+from spikec.compiler.bounds import (
+    DRIVE_MAX,
+    NARROW_WEIGHT_MAX,
+    SHORT_DRIVE_MAX,
+    columns_of,
+    drive_bound,
+    sum_bound,
+    worst_spike_sum,
+)
 from spikec.compiler.check import sole_spike_feed
 from spikec.compiler.errors import ModelError
 from spikec.compiler.ir import DECAY_ONE, STATE_MAX, Array, Graph, Node, Signal
@@ -19,8 +27,7 @@ from spikec.compiler.reference import read_samples, simulate
 
 VALUE_SCALE = 2048  # counts for a standardised value of 1
 _GAIN_MAX = 255
-# What spk_lif_avr.h takes, less what rounding the weights may add.
-_SHORT_DRIVE = 31_500
+_SHORT_DRIVE = SHORT_DRIVE_MAX * 0.975  # rounding the weights may add the rest
 _FEWEST_THRESHOLD_COUNTS = 16
 _ENCODER_THRESHOLD_COUNTS = 256
 # The voltage of a neuron that counts spans many thresholds, so each can be coarser.
@@ -145,8 +152,7 @@ def _short_drive_scale(graph: Graph, node: ir.Neurons, threshold: float) -> floa
     feed = sole_spike_feed(graph, node)
     if feed is None or feed.bias is not None or len(node.states) > 1 or not node.is_basic:
         return 0
-    rising, falling = feed.weights.clip(min=0).sum(axis=0), feed.weights.clip(max=0).sum(axis=0)
-    return _SHORT_DRIVE / (float(max(rising.max(), -falling.min())) + threshold)
+    return _SHORT_DRIVE / (worst_spike_sum(feed.weights) + threshold)
 
 
 class _Layer:

@@ -7,15 +7,15 @@ import numpy as np
 
 from spikec.compiler import ir
 from spikec.compiler.activity import Traffic, fan_out
-from spikec.compiler.bounds import drive_bound, weight_bits
+from spikec.compiler.bounds import SHORT_DRIVE_MAX, drive_bound, weight_bits
 from spikec.compiler.ir import DECAY_ONE, Graph, Node, Reset, Signal, Timing
 from spikec.compiler.layout import TILE, padded
 from spikec.compiler.plan import plan
 from spikec.compiler.stages import NEURON_PARAMETERS, Stage, Term
 from spikec.compiler.windows import Axis
 
-# The kernels' SPK_NARROW_SPIKES, and the limits in spk_lif_avr.h and spk_layer_avr.h.
-_NARROW_SPIKES, _LIF_DRIVE, _AVR_DRIVE = 256, 32_255, 0x7E0000
+# The kernels' SPK_NARROW_SPIKES, and the limit in spk_layer_avr.h.
+_NARROW_SPIKES, _AVR_DRIVE = 256, 0x7E0000
 
 
 class Work:
@@ -128,7 +128,7 @@ class Work:
             return "tuned"
         lif = (
             feed is not None
-            and (feed.bias is None and not stage.terms and largest <= _LIF_DRIVE)
+            and (feed.bias is None and not stage.terms and largest <= SHORT_DRIVE_MAX)
             and max(feed.weights.shape) < 256
             and (len(node.states), node.timing) == (1, Timing.AT_ONCE)
             and node.reset is not Reset.NONE
