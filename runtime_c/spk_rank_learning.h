@@ -31,9 +31,14 @@ SPK_INLINE bool spk_rank_walk_on(const spk_rank *matcher, spk_rank_walk *walk, u
     if (++walk->prototype == matcher->prototypes) {
         return false;
     }
-    for (walk->member++; walk->member == walk->class_size; walk->member = 0) {
+    /* As one loop over `member == class_size`, avr-gcc 5.4 at -O2 tests the size before the last.
+     */
+    if (++walk->member == walk->class_size) {
+        walk->member = 0;
         walk->class_slot += spk_rank_class_slots(walk->class_size);
-        walk->class_size = spk_flash_u16(matcher->class_sizes + walk->next_class++);
+        do {
+            walk->class_size = spk_flash_u16(matcher->class_sizes + walk->next_class++);
+        } while (walk->class_size == 0);
     }
     const unsigned slot = walk->class_slot + spk_rank_member_slot(walk->member, walk->class_size);
     *owner = (uint8_t)(walk->next_class - 1);

@@ -20,3 +20,9 @@ def test_models_of_each_kind_share_a_program_and_a_fault_in_one_is_its_own(tmp_p
     assert "ended with status 1" in crashed
     assert "in the reference" in wrong
     assert sound == [None] * 4
+
+
+def test_a_matcher_that_avr_gcc_is_apt_to_miscompile(tmp_path):
+    """Its classes' sizes are read in a loop that GCC 5.4 gets wrong at -O2 in another form."""
+    faults = Builder(CORES["avr"], tmp_path).faults([random_sources(58, CORES["avr"])], "-O2")
+    assert list(dict(faults).values()) == [None]
