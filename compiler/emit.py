@@ -18,7 +18,7 @@ def emit(model: Model, name: str) -> dict[str, str]:
         name,
         plan=plan(graph),
         spike_input=isinstance(graph.input, ir.SpikeInput),
-        is_stream=isinstance(graph.readout, ir.Recogniser),
+        is_stream=graph.recogniser is not None,
         trace_parts=parts(graph),
         neuron_parameters=NEURON_PARAMETERS,
         index_type=index_type,

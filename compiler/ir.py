@@ -348,6 +348,12 @@ class Graph:
         return self.of_type(Readout)[-1]
 
     @property
+    def recogniser(self) -> Recogniser | None:
+        """The readout of a model for an endless stream; None for a model of separate cases."""
+        last = self.nodes[-1]
+        return last if isinstance(last, Recogniser) else None
+
+    @property
     def samples_per_step(self) -> int:
         return next((node.factor for node in self.of_type(Decimate)), 1)
 
