@@ -25,7 +25,7 @@ from spikec.compiler.hmm.nodes import ROW_TOTAL
 from spikec.compiler.ir import Array
 from spikec.compiler.learning import Learning
 from spikec.datasets import Dataset, Layout, Reading, load
-from spikec.training.hmm_start import untrained
+from spikec.training import untrained_hmm
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "examples"))
 import hmm_maze
@@ -122,7 +122,7 @@ def chain() -> None:
                 row[mode] = *network_scores(HmmMachine(model.integers), test, truth, rows), spent
             stickiness = 0 if regime == "cyclic" else 0.8
             for bits in (16, 12):
-                blank = untrained(spikes.mean(0), 4, seed=seed, stickiness=stickiness).integers
+                blank = untrained_hmm(spikes.mean(0), 4, seed=seed, stickiness=stickiness).integers
                 device = HmmMachine(blank, Learning(enabled=True, packed=bits == 12))
                 device.set_learning(True)
                 start = time.process_time()
@@ -221,7 +221,7 @@ def on_board(board: str, steps: int, settling: int, **options: bool) -> None:
         folder = Path(name)
         np.savez(folder / "learn.npz", x=spikes[:steps])
         np.savez(folder / "test.npz", x=test[: steps // 12], y=truth[: steps // 12])
-        model_file.save(untrained(spikes.mean(0), 4, settling=settling), folder / "chain.onnx")
+        model_file.save(untrained_hmm(spikes.mean(0), 4, settling=settling), folder / "chain.onnx")
         built = spikec.compile(folder / "chain.onnx", folder / "project", board=board, **options)
         learn = folder / "learn.npz" if options.get("learning", True) else None
         print(options, built.model_flash_bytes, "bytes of flash,", built.model_ram_bytes, "of RAM")

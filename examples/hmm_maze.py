@@ -14,7 +14,7 @@ from spikec.compiler.hmm.learned import with_learned
 from spikec.compiler.hmm.machine import HmmMachine
 from spikec.compiler.ir import Array
 from spikec.compiler.model import Model
-from spikec.training.hmm_start import untrained
+from spikec.training import untrained_hmm
 
 # Moves x states: where a move leads. The maze's are up, down, left and right; a wall means stay.
 MAZE = np.array([[0, 1, 0, 1], [2, 3, 2, 3], [0, 0, 2, 2], [1, 1, 3, 3]])
@@ -34,7 +34,9 @@ def learn(world: Array, seed: int) -> tuple[Model, Array]:
     """The model, and the unit that has come to stand for each state."""
     random = np.random.default_rng(seed)
     activity = firing_chances(EASY).mean(0)
-    model = untrained(activity, 4, seed=seed, moves=4, stickiness=0, homeostasis=92, settling=2000)
+    model = untrained_hmm(
+        activity, 4, seed=seed, moves=4, stickiness=0, homeostasis=92, settling=2000
+    )
     machine, (moves, states) = HmmMachine(model.integers), wander(world, 8000, random)
     machine.set_learning(True)
     wins = np.zeros((4, 4), int)

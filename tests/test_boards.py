@@ -17,7 +17,7 @@ from spikec.renode.installation import RENODE
 from spikec.targets.board_table import BOARDS
 from spikec.targets.link import Link
 from spikec.targets.pio import pio_run
-from spikec.training.hmm_start import untrained
+from spikec.training import untrained_hmm
 
 EMULATED = [name for name in BOARDS if BOARDS[name].emulator]
 STM32 = {
@@ -30,7 +30,7 @@ STM32 = {
 @pytest.fixture(scope="module")
 def models(motion_model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("kinds")
-    hmm = saved(untrained(np.full(20, 0.2), states=3, moves=1, stickiness=0.8), folder, "hmm")
+    hmm = saved(untrained_hmm(np.full(20, 0.2), states=3, moves=1, stickiness=0.8), folder, "hmm")
     return {"srm": motion_model, "hmm": hmm, "rank": saved(random_matcher(3), folder, "rank")}
 
 

@@ -20,7 +20,8 @@ from spikec.compiler.hmm.nodes import BIT, ROW_TOTAL, TRANSITION_FLOOR, circuit_
 from spikec.compiler.learning import Learning
 from spikec.datasets import Dataset, Layout, Reading, load
 from spikec.targets.board_table import find_board
-from spikec.training.hmm_start import assembled, spike_input, untrained
+from spikec.training import untrained_hmm
+from spikec.training.hmm_start import assembled, spike_input
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "examples"))
 import hmm_maze
@@ -42,7 +43,7 @@ def modes(steps, channels, states, seed):
 
 
 def true_model():
-    circuit = circuit_of(untrained(np.full(225, 0.2), 4).floats)
+    circuit = circuit_of(untrained_hmm(np.full(225, 0.2), 4).floats)
     rows = 0.996 * CHAIN[None] + 0.001
     return assembled(
         spike_input(225), replace(circuit, weights=firing_chances(NOISY), transitions=rows)
@@ -93,7 +94,7 @@ def test_training_finds_the_chain(chain, rates, accuracy, error):
 def test_one_pass_learns_from_nothing_and_can_be_pulled(packed):
     random = np.random.default_rng(2)
     spikes, truth = observe(walk(CHAIN, 60_000, random), NOISY, random), walk(CHAIN, 5000, random)
-    model, test = untrained(spikes.mean(0), 4), observe(truth, NOISY, random)
+    model, test = untrained_hmm(spikes.mean(0), 4), observe(truth, NOISY, random)
     machine = HmmMachine(model.integers, Learning(enabled=True, packed=packed))
     machine.set_learning(True)
     machine.follow([spikes])

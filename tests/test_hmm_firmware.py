@@ -19,7 +19,7 @@ from spikec.compiler.hmm.nodes import Mode
 from spikec.compiler.learning import Learning
 from spikec.targets.board_table import BOARDS
 from spikec.targets.tools import ARDUINO_CORE
-from spikec.training.hmm_start import untrained
+from spikec.training import untrained_hmm
 
 FROZEN, PACKED, WIDE = {"learning": False}, {"packed": True}, {"packed": False}
 
@@ -56,7 +56,7 @@ def test_firmware_is_bit_exact(board, shape, options, tmp_path):
 def test_the_benchmark_network_learns_on_an_uno_within_its_cycles(tmp_path):
     random = np.random.default_rng(0)
     spikes = observe(walk(CHAIN, 1200, random), NOISY, random)
-    model = untrained(spikes.mean(0), 4, settling=0)
+    model = untrained_hmm(spikes.mean(0), 4, settling=0)
     compiled = built(tmp_path, model, spikes, "uno")
     report = spikec.verify(compiled.project, tmp_path / "data.npz", learn=tmp_path / "data.npz")
     assert (report.mismatches, compiled.store) == (0, None)

@@ -96,7 +96,7 @@ def assembled(
     )
 
 
-def untrained(
+def untrained_hmm(
     activity: Array,
     states: int,
     *,
@@ -110,6 +110,8 @@ def untrained(
     """A network for a device to teach from nothing. `activity` is how often each input fires.
 
     `stickiness` is how much of each row of transitions starts on staying; 0 suits cyclic chains.
+    `moves` is the number of tables of transitions. For the first `settling` steps each win costs
+    a state `homeostasis` 256ths of a bit, so that none stays unused.
     """
     random = np.random.default_rng(seed)
     circuit = fresh_circuit(near(activity, states, random), stickiness, random, moves)
