@@ -18,13 +18,13 @@ if TYPE_CHECKING:
     from spikec.commands.importing import from_torch as from_torch
     from spikec.commands.importing import import_nir as import_nir
     from spikec.commands.inspecting import inspect as inspect
-    from spikec.commands.making import train as train
     from spikec.commands.monitoring import monitor as monitor
     from spikec.commands.page.writing import report as report
     from spikec.commands.pulling import pull as pull
     from spikec.commands.recording import record as record
     from spikec.commands.robot_suites import robot as robot
     from spikec.commands.sensing import sensor as sensor
+    from spikec.commands.training import train as train
     from spikec.commands.verifying import verify as verify
     from spikec.compiler.errors import ModelError as ModelError
     from spikec.datasets import DataError as DataError
@@ -50,7 +50,7 @@ _HOMES = {
     "robot": "commands.robot_suites",
     "sensor": "commands.sensing",
     "setup": "commands.environment",
-    "train": "commands.making",
+    "train": "commands.training",
     "verify": "commands.verifying",
     "DataError": "datasets",
     "FitError": "targets.errors",

@@ -1,6 +1,7 @@
 """The command line. Each command calls the Python function of its name and prints the report."""
 
 import functools
+import gc
 import io
 import signal
 import sys
@@ -26,8 +27,10 @@ app = typer.Typer(
 Data = Annotated[
     Path, typer.Argument(metavar="DATA", help="A table, .ts or .npz file, a folder or a zip.")
 ]
+OptionalData = Annotated[Path | None, typer.Argument(metavar="[DATA]", help="Cases to run.")]
 Model = Annotated[Path, typer.Argument(metavar="MODEL.onnx")]
 NewModel = Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")]
+NewProject = Annotated[Path, typer.Option("--output", "-o", help="The project's folder.")]
 Project = Annotated[Path, typer.Argument(metavar="DIR", help="A compiled project.")]
 Stream = Annotated[
     bool, typer.Option("--stream", help="Score a recogniser's events on unbroken streams.")
@@ -114,11 +117,15 @@ def import_nir(
     reset_delay: Annotated[bool | None, _option("snnTorch's reset_delay.")] = None,
     dt: Annotated[float | None, _option("The time step in seconds.")] = None,
     data: Annotated[Path | None, _option("Typical input, for the quantiser.")] = None,
-    encoding: Annotated[str | None, _option("How samples become input; see the manual.")] = None,
+    encoding: Annotated[str | None, _option("spikes, values, constant or rate.")] = None,
     steps: Annotated[int | None, _option("Steps a sample, for constant or rate encoding.")] = None,
-    readout: Annotated[str | None, _option("count or membrane.")] = None,
+    readout: Annotated[
+        str | None, _option("count, membrane, membrane_peak or membrane_last.")
+    ] = None,
+    classes: Annotated[str | None, _option("The outputs' names, with commas.")] = None,
+    channels: Annotated[str | None, _option("The inputs' names, with commas.")] = None,
     rate: Annotated[float | None, _option("The sample rate in Hz.")] = None,
-    min_agreement: Annotated[float, _option("The share of decisions to keep.")] = 0.95,
+    min_agreement: Annotated[float, _option("Decisions to keep; by default 0.95.")] = 0.95,
     widen: Annotated[bool, _option("Allow 16-bit weights where 8 lose decisions.")] = True,
     as_json: Json = False,
 ) -> None:
@@ -135,7 +142,7 @@ def eval(model: Model, data: Data, stream: Stream = False, as_json: Json = False
 @app.command()
 def compile(
     model: Model,
-    output: Annotated[Path, _option("The project's folder.", "--output", "-o")],
+    output: NewProject,
     board: Annotated[str | None, _option("See `spikec boards`; or a .toml file.")] = None,
     format: Annotated[str, _option("platformio (the default), arduino or c.")] = "platformio",
     check: Annotated[bool, _option("Only fail if generated files are stale.", "--check")] = False,
@@ -158,7 +165,7 @@ def compile(
 @app.command()
 def verify(
     project: Project,
-    data: Annotated[Path | None, typer.Argument(metavar="[DATA]", help="Cases to run.")] = None,
+    data: OptionalData = None,
     port: Annotated[str | None, _option("A real board with the test firmware.")] = None,
     learn: Annotated[Path | None, _option("Data for the device to learn first.")] = None,
     firmware: Annotated[Path | None, _option("An ELF to run in place of the project's.")] = None,
@@ -172,7 +179,7 @@ def verify(
 @app.command()
 def flash(
     project: Project,
-    port: Annotated[str | None, _option("An Arduino's port, if there are several.")] = None,
+    port: Port = None,
     test: Annotated[
         bool, _option("Upload the test firmware, for verify --port.", "--test")
     ] = False,
@@ -185,7 +192,7 @@ def flash(
 @app.command()
 def sensor(
     name: Annotated[str, typer.Argument(metavar="SENSOR", help="mpu6050")],
-    output: Annotated[Path, _option("The project's folder.", "--output", "-o")],
+    output: NewProject,
     board: Annotated[str | None, _option("An Arduino; by default the project's, or uno.")] = None,
     rate: Annotated[float | None, _option("Samples a second; by default 100.")] = None,
     as_json: Json = False,
@@ -203,7 +210,7 @@ def record(
     count: Annotated[int | None, _option("Stop after this many cases.")] = None,
     continuous: Annotated[bool, _option("No trigger: a lasting activity.", "--continuous")] = False,
     seconds: Annotated[float | None, _option("The length of a case, or of the activity.")] = None,
-    threshold: Annotated[float, _option("Motion is this many times the noise; 10.")] = 10,
+    threshold: Annotated[float, _option("Motion over noise; by default 10.")] = 10,
     rate: Annotated[float | None, _option("In Hz, if the device prints no time.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -231,7 +238,7 @@ def monitor(
 def report(
     model: Model,
     output: Annotated[Path, _option("The page to write.", "--output", "-o")],
-    data: Annotated[Path | None, typer.Argument(metavar="[DATA]", help="Cases to run.")] = None,
+    data: OptionalData = None,
     board: Annotated[str, _option("For memory and cost; by default uno.")] = "uno",
     as_json: Json = False,
 ) -> None:
@@ -264,14 +271,14 @@ def robot(
 def pull(
     model: Model,
     output: NewModel,
-    port: Annotated[str | None, _option("A board that runs the example application.")] = None,
-    image: Annotated[Path | None, _option("Or a copy of its whole store.")] = None,
-    classes: Annotated[str, _option("Names of the classes that it added, with commas.")] = "",
+    port: Port = None,
+    baud: Baud = 115_200,
+    image: Annotated[Path | None, _option("A copy of the whole store, in place of a port.")] = None,
+    classes: Annotated[str | None, _option("Names of the added classes, with commas.")] = None,
     as_json: Json = False,
 ) -> None:
     """Put what a device has learned into a new model file."""
-    names = classes.split(",") if classes else []
-    _show(spikec.pull(model, output, port=port, image=image, classes=names), as_json)
+    _show(spikec.pull(**_given(locals())), as_json)
 
 
 @app.command()
@@ -313,6 +320,8 @@ def _fail(cause: object, status: int) -> NoReturn:
 
 
 def main() -> None:
+    # By default the collector takes a third of the time that PyTorch and matplotlib need to load.
+    gc.set_threshold(100_000)
     # Unwinding ends emulators and removes scratch folders.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -322,6 +331,8 @@ def main() -> None:
     except Exception as error:  # the errors' modules load only when there is one
         if isinstance(error, OSError):
             _fail(f"{error.filename}: {error.strerror}" if error.filename else error, 2)
+        if isinstance(error, MemoryError):
+            _fail("this computer is out of memory; use less data or a smaller model", 2)
         if isinstance(error, spikec.DataError | spikec.ModelError | spikec.ProjectError):
             _fail(error, 2)
         if isinstance(error, spikec.FitError | spikec.ToolError):

@@ -32,10 +32,18 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     marker = metafunc.definition.get_closest_marker("spikec")
     if "spikec_device" in metafunc.fixturenames and marker and "project" not in marker.kwargs:
-        boards = metafunc.config.getoption("--spikec-board") or marker.kwargs.get(
-            "boards", ["native"]
-        )
-        metafunc.parametrize("spikec_device", boards, indirect=True)
+        from spikec.commands.arguments import listed
+
+        names = boards = metafunc.config.getoption("--spikec-board")
+        if not names:
+            names, here = (
+                listed(marker.kwargs.get("boards")) or ["native"],
+                metafunc.definition.path.parent,
+            )
+            boards = [
+                str(here / name) if name.lower().endswith(".toml") else name for name in names
+            ]
+        metafunc.parametrize("spikec_device", boards, ids=names, indirect=True)
 
 
 @pytest.fixture

@@ -1,13 +1,19 @@
 import json
 import shutil
 import sys
+from pathlib import Path
 
+import nir
 import numpy as np
 import pytest
-from helpers import cli, run, snapshot
+from helpers import cli, edit, run, saved, snapshot
+from matchers import random_matcher
 
 import spikec
+from spikec.commands import pulling
+from spikec.commands.arguments import listed
 from spikec.commands.demonstration import bundled_data
+from spikec.commands.golden_vectors import GoldenFile
 
 
 @pytest.fixture(scope="module")
@@ -101,3 +107,60 @@ def test_a_nir_file_goes_through_the_contracts_commands(public_data, tmp_path, m
     assert (report["mismatches"], report["unit"]) == (0, "cycles")
     assert "-Os" in report["flags"]
     assert report["layers"][0]["synaptic_operations_per_case"] == np.load(data)["x"].sum() * 64
+
+
+def test_import_names_its_ends_and_says_what_it_dropped(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    leaky = {"tau": np.full(2, 1e-3), "r": np.full(2, 10.0), "v_leak": np.zeros(2)}
+    nodes = nir.Linear(np.eye(2)), nir.LIF(**leaky, v_threshold=np.ones(2))
+    nir.write("net.nir", nir.NIRGraph.from_list(*nodes))
+    # One recording without a clock, which only a rate tells from a case a row.
+    (tmp_path / "a.csv").write_text("p,q\n" + "1,0\n1,1\n1,0\n" * 9 + "1")
+    names = "--classes", "up, \x1b[2Jdown", "--channels", "p,q", "--rate", 50
+    done = cli(
+        *["import", "net.nir", "--from", "spikingjelly", "--data", "a.csv", "-o", "net.onnx"],
+        *names,
+    )
+    assert done.returncode == 0 and "dropped 1 row(s)" in done.stderr
+    model = spikec.inspect("net.onnx")
+    assert (model.classes, model.channels, model.rate) == (["up", "\x1b[2Jdown"], ["p", "q"], 50)
+    assert "up, \N{REPLACEMENT CHARACTER}[2Jdown" in str(model)
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [("ab", ["ab"]), ("a, b,", ["a", "b"]), (["a,b"], ["a,b"]), (np.arange(2), ["0", "1"])],
+)
+def test_names_are_text_with_commas_or_a_list(names, expected):
+    assert listed(names) == expected
+
+
+def test_json_has_numpys_numbers_as_numbers():
+    assert json.loads(GoldenFile(Path("a"), np.int64(3)).to_json()) == {"file": "a", "cases": 3}
+
+
+def test_options_that_cannot_work_are_refused_before_the_work(motion_model, tmp_path, monkeypatch):
+    matcher, new = saved(random_matcher(1), tmp_path), tmp_path / "new.onnx"
+    monkeypatch.setattr(pulling, "find_port", lambda: str(tmp_path / "usb"))
+    for command, arguments, options, message in (
+        (spikec.pull, (motion_model, new), {}, "does not learn on the device"),
+        (spikec.pull, (matcher, new), {}, "usb: there is no such port"),
+        (spikec.pull, (matcher, new), {"port": "a", "image": "b"}, "name either"),
+        (spikec.monitor, (), {"count": 0}, "--count must be a positive number"),
+        (spikec.compile, (matcher, tmp_path), {"format": "c", "store": "0:512"}, "--store needs"),
+        (spikec.report, (matcher, matcher / "page.html"), {}, "model.onnx is not a folder"),
+        (spikec.robot, (str(new), tmp_path), {}, "new.onnx: there is no such suite"),
+    ):
+        with pytest.raises((ValueError, spikec.ToolError), match=message):
+            command(*arguments, **options)
+    assert list(tmp_path.iterdir()) == [matcher]
+
+
+def test_a_device_that_answers_a_lesson_with_nonsense_is_a_mismatch(tmp_path):
+    model = saved(random_matcher(1), tmp_path)
+    spikec.compile(model, tmp_path / "project", board="native", build=False)
+    server = tmp_path / "project/test_firmware/src/rank.c"
+    edit(server, "(int)MODEL(learn)(", "77 + (int)MODEL(learn)(")
+    np.savez(tmp_path / "lessons.npz", x=np.ones((2, 16)), y=["0", "1"])
+    checked = spikec.verify(tmp_path / "project", learn=tmp_path / "lessons.npz")
+    assert (checked.exit_status, checked.first_mismatch.what) == (1, "result")

@@ -228,7 +228,7 @@ def test_the_labels_stay_text_in_c_and_in_the_report(recogniser, tmp_path):
     run("gcc", "-std=c99", "-trigraphs", "-Wall", *sources, "-o", tmp_path / "names")
     assert run(tmp_path / "names").splitlines() == list(LABELS.values())
     folder = recogniser.project.parent
-    made = spikec.report(folder / "gesture.onnx", tmp_path / "page.html", folder / "data")
+    made = spikec.report(folder / "gesture.onnx", tmp_path / "page.html", data=folder / "data")
     page = ParsedPage(made.page)
     assert [row[0] for row in page.table_with("right")[1:]] == list(LABELS.values())
     assert "script" not in page.tags and "false alarms an hour" in page.text

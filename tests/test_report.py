@@ -27,7 +27,7 @@ def test_the_page_has_evals_decisions_and_verifys_cost(motion_model, motions, tm
     data, path = load(motions), tmp_path / "data.npz"
     labels = np.random.default_rng(0).choice(["Running", "Walking", "Flying"], 8)
     np.savez(path, x=np.array(data.cases)[::5], y=labels)
-    made = spikec.report(motion_model, tmp_path / "page.html", path)
+    made = spikec.report(motion_model, tmp_path / "page.html", data=path)
     page = ParsedPage(made.page)
     assert len(page.addresses) > 5 and all(each.startswith("data:") for each in page.addresses)
     head, *rows = page.table_with("right")
@@ -75,7 +75,7 @@ def test_an_hmms_states_are_paired_with_the_labels(without_tools, tmp_path):
     model = spikec.train(
         tmp_path / "d.npz", tmp_path / "m.onnx", kind="hmm", states=2, validate=False
     ).model
-    page = ParsedPage(spikec.report(model, tmp_path / "page.html", tmp_path / "d.npz").page)
+    page = ParsedPage(spikec.report(model, tmp_path / "page.html", data=tmp_path / "d.npz").page)
     assert page.table_with("right") == [
         ["", "state 0", "state 1", "right"],
         ["a", "0", "300", "100.0%"],

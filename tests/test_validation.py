@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spikec
-from spikec.commands.labelled import balanced_accuracy, majority
+from spikec.commands.scoring import balanced_accuracy, majority
 from spikec.datasets import DataError, Dataset, Source, split, split_by_group, windows
 
 
@@ -94,6 +94,9 @@ def test_train_says_what_it_read_and_scores_what_it_has_not_seen(tmp_path, capsy
     report = spikec.train(table, model, kind="rank")
     assert (report.validation.cases, report.validation.accuracy_balanced) == (20, 1)
     assert report.hash == spikec.train(table, model, kind="rank", validate=False).hash
+
+    by_number = spikec.train(table, model, kind="rank", label=2, columns=[3, 4], validate=False)
+    assert by_number.hash == report.hash
 
     table.write_text("who,label,p,q\n" + "".join(rows[:2]))
     assert spikec.train(table, model, kind="rank").validation is None

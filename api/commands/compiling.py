@@ -2,9 +2,8 @@
 
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from spikec.commands.reporting import Report, table
+from spikec.commands.reporting import Report, facts, table
 from spikec.compiler import model_file
 from spikec.compiler.c_text import checked_name, name_from
 from spikec.compiler.kinds import is_network
@@ -81,7 +80,7 @@ class Compilation(Report):
                 ("worst sample", f"up to about {cost.worst:,.0f} {cost.unit}"),
                 ("sample rate", self.rate_verdict),
             ]
-        text = table([row for row in rows if row[1] is not None])
+        text = facts(rows)
         if self.layers:
             lines = [("layer", "constants", "state", "stack"), *map(astuple, self.layers)]
             if cost:
@@ -102,13 +101,18 @@ def compile(
     build: bool = True,
     max_flash: int | None = None,
     max_ram: int | None = None,
-    **options: Any,
+    store: str | None = None,
+    capacity: int | None = None,
+    retire: bool = False,
+    log: int | None = None,
+    learning: bool | None = None,
+    packed: bool | None = None,
 ) -> Compilation:
     """Writes a project, or with `format` an export, into the folder `output`.
 
     `name` defaults to the model file's. With `build=False` it writes the sources only, which needs
     no compiler; with `check` it writes nothing, and lists the generated files that are stale.
-    `options` are for models that learn: capacity, retire, log, learning, packed and store.
+    The options from `store` on are for models that learn on the device.
     """
     is_project, folder = format == "platformio", Path(output).absolute()
     if not is_project and format not in _EXPORTS:
@@ -118,7 +122,10 @@ def compile(
     if (max_flash, max_ram) != (None, None) and (check or not (is_project and build)):
         raise ProjectError("--max-flash and --max-ram need a project that is built")
     name = name_from(Path(model).stem) if name is None else checked_name(name)
-    sources = _sources(model_file.load(model), board, name, format, Options(**options), folder)
+    options = Options(
+        capacity=capacity, retire=retire, log=log, learning=learning, packed=packed, store=store
+    )
+    sources = _sources(model_file.load(model), board, name, format, options, folder)
     library = sources.library
     report = Compilation(
         board=board and sources.board.id,
@@ -177,6 +184,11 @@ def _sources(
         format == "arduino" and board and target.platform == "atmelavr"
     )
     if not is_network(model.integers):
+        if not brings_storage and (options.store or "none").lower() != "none":
+            raise ProjectError(
+                "--store needs a project, or --format arduino with an AVR --board; this export "
+                "saves to whatever spikec_storage your program passes"
+            )
         store = options.store if brings_storage else "none"
         if store is None and (folder / MANIFEST).exists():
             # A store that moved would lose what is saved, and take memory that was kept for others.

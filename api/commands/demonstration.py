@@ -8,10 +8,9 @@ from pathlib import Path
 from spikec.commands.compiling import Compilation, compile
 from spikec.commands.environment import EMULATING
 from spikec.commands.evaluating import eval
-from spikec.commands.labelled import percent
-from spikec.commands.making import train
-from spikec.commands.reporting import Report, note, table
+from spikec.commands.reporting import Report, note, percent, table
 from spikec.commands.results import Evaluation, Verification
+from spikec.commands.training import train
 from spikec.commands.verifying import verify
 
 _BOARDS = ("nucleo_f411re", "uno")

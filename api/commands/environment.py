@@ -1,13 +1,14 @@
 """`boards`, `doctor` and `setup`: what spikec can target, and what this computer has for it."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 
 from spikec.commands.reporting import Report, note, table
 from spikec.renode.installation import RENODE, install_renode
 from spikec.targets import tools
-from spikec.targets.board_table import BOARDS, Board
+from spikec.targets.board_table import BOARDS
 
+# What it takes to build and emulate firmware for every board. The rest are for uploading.
 EMULATING = (
     tools.HOST_COMPILER,
     tools.ARM_COMPILER,
@@ -20,15 +21,23 @@ TOOLS = (*EMULATING, tools.AVRDUDE, tools.OPENOCD)
 
 
 @dataclass(frozen=True)
+class BoardSummary:
+    id: str
+    title: str
+    core: str
+    mhz: int | None
+    flash_bytes: int | None
+    ram_bytes: int | None
+    emulator: str | None
+
+
+@dataclass(frozen=True)
 class BoardList(Report):
-    boards: list[Board]
+    boards: list[BoardSummary]
 
     def __str__(self) -> str:
-        rows = [
-            (row.id, row.title, row.core, row.mhz, row.flash_bytes, row.ram_bytes, row.emulator)
-            for row in self.boards
-        ]
-        return table([("id", "board", "core", "MHz", "flash", "RAM", "emulator"), *rows])
+        head = ("id", "board", "core", "MHz", "flash", "RAM", "emulator")
+        return table([head, *map(astuple, self.boards)])
 
 
 @dataclass(frozen=True)
@@ -48,7 +57,10 @@ class ToolList(Report):
 
 
 def boards() -> BoardList:
-    return BoardList(list(BOARDS.values()))
+    """The boards that `board` can name. Flash is what is left beside a bootloader."""
+    keys = [field.name for field in fields(BoardSummary)]
+    rows = ([getattr(board, key) for key in keys] for board in BOARDS.values())
+    return BoardList([BoardSummary(*row) for row in rows])
 
 
 def doctor() -> ToolList:

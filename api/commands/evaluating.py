@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Literal, overload
 
-from spikec.commands.kinds import kind_named
-from spikec.commands.labelled import load_for, read_for, read_whole
+from spikec.commands.kinds import evaluate
+from spikec.commands.labelled import note_foreign_labels, read_for, read_whole
 from spikec.commands.reporting import Report
 from spikec.commands.results import Evaluation
 from spikec.commands.streaming import StreamEvaluation, evaluate_streams, recogniser_of
@@ -30,8 +30,8 @@ def eval(model: str | Path, data: str | Path, *, stream: bool = False) -> Report
         whole = read_whole(loaded, data)
         warn_of_units(loaded, whole)
         return evaluate_streams(loaded, whole)
-    kind = kind_of(loaded.integers)
-    # Discovered states have no names, so no label is foreign to them.
-    dataset = (read_for if kind == "hmm" else load_for)(loaded, data)
+    dataset = read_for(loaded, data)
+    if kind_of(loaded.integers) != "hmm":  # its states have no names, so no label is foreign
+        note_foreign_labels(loaded.classes, dataset)
     warn_of_units(loaded, dataset)
-    return kind_named(kind).evaluate(loaded, dataset)
+    return evaluate(loaded, dataset)

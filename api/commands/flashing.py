@@ -14,13 +14,12 @@ from spikec.targets.uploading import upload
 @dataclass(frozen=True)
 class Upload(Report):
     board: str
-    firmware: str
+    test: bool
     port: str | None
 
     def __str__(self) -> str:
-        return f"uploaded the {self.firmware} to {self.board}" + (
-            f" on {self.port}" if self.port else ""
-        )
+        what = "test firmware" if self.test else "application"
+        return f"uploaded the {what} to {self.board}" + (f" on {self.port}" if self.port else "")
 
 
 def flash(project: str | Path, *, port: str | None = None, test: bool = False) -> Upload:
@@ -28,9 +27,9 @@ def flash(project: str | Path, *, port: str | None = None, test: bool = False) -
     opened = Project.open(Path(project))
     board = opened.board
     if test:
-        return Upload(board.id, "test firmware", upload(board, current_test_firmware(opened), port))
+        return Upload(board.id, test, upload(board, current_test_firmware(opened), port))
     with staged({}) as stage:
         shutil.copytree(
             opened.folder, stage, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True
         )
-        return Upload(board.id, "application", upload(board, pio_run(stage, board), port))
+        return Upload(board.id, test, upload(board, pio_run(stage, board), port))

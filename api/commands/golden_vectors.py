@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from spikec.commands.kinds import kind_named
+from spikec.commands.kinds import evaluate
 from spikec.commands.labelled import LAYOUTS, read_for
 from spikec.commands.reporting import Report
 from spikec.compiler import model_file
@@ -32,7 +32,7 @@ _MAX_BYTES = {
 
 
 @dataclass(frozen=True)
-class Recording(Report):
+class GoldenFile(Report):
     file: Path
     cases: int
 
@@ -48,10 +48,10 @@ class Vectors:
 
 
 def decisions_of(model: Model, data: Dataset) -> list[str | None]:
-    return kind_named(kind_of(model.integers)).evaluate(model, data).decisions
+    return evaluate(model, data).decisions
 
 
-def golden(model: str | Path, data: str | Path, output: str | Path) -> Recording:
+def golden(model: str | Path, data: str | Path, output: str | Path) -> GoldenFile:
     """Records golden vectors. It needs no compiler and no emulator."""
     loaded, path = model_file.load(model), Path(output)
     if path.exists():
@@ -74,7 +74,7 @@ def golden(model: str | Path, data: str | Path, output: str | Path) -> Recording
             _require_room(name, len(member))
             archive.writestr(zipfile.ZipInfo(name), member, zipfile.ZIP_DEFLATED)
     write_atomically(path, contents.getvalue())
-    return Recording(path, len(dataset.cases))
+    return GoldenFile(path, len(dataset.cases))
 
 
 def read_vectors(path: Path) -> Vectors:

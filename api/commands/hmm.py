@@ -6,12 +6,11 @@ from statistics import mean
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
-from spikec.commands.kinds import Progress, Trial
-from spikec.commands.labelled import percent, read_for
-from spikec.commands.reporting import note
-from spikec.commands.results import Evaluation, Rows, Verification
+from spikec.commands.kinds import Trial
+from spikec.commands.labelled import read_for
+from spikec.commands.reporting import Progress, Rows, note, percent
+from spikec.commands.results import Evaluation, Verification
 from spikec.compiler.errors import ModelError
 from spikec.compiler.hmm.floats import float_states
 from spikec.compiler.hmm.learned import with_learned as with_learned
@@ -30,7 +29,7 @@ OPTIONS = ("states", "mode")
 
 
 def train(data: Dataset, board: Board | None, seed: int, **options: Any) -> Model:
-    from spikec.training.hmm import train_hmm
+    from spikec.training.hmm import train_hmm  # SciPy is slow to load
 
     mode = options.get("mode", Mode.BELIEF)
     if "states" not in options:
@@ -51,6 +50,8 @@ def train(data: Dataset, board: Board | None, seed: int, **options: Any) -> Mode
 
 def matched(found: Array, truth: Array, states: int) -> Array:
     """Each state's label: the best pairing, and for a state left over its commonest label."""
+    from scipy.optimize import linear_sum_assignment  # SciPy is slow to load
+
     together = np.zeros((states, truth.max() + 1), np.int64)
     np.add.at(together, (found, truth), 1)
     labels = np.asarray(together.argmax(1))

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from spikec.commands.labelled import percent
-from spikec.commands.reporting import Report, table
-from spikec.commands.saving import model_path
+from spikec.commands.arguments import Names, listed, model_path
+from spikec.commands.labelled import load_aloud
+from spikec.commands.reporting import Rows, percent
+from spikec.commands.results import NewModel
 from spikec.compiler import ir, model_file
 from spikec.compiler.bounds import weight_bits
 from spikec.compiler.check import MAX_HOLD, check
@@ -21,9 +22,10 @@ from spikec.compiler.importers.network import Encoding, Scoring, chosen
 from spikec.compiler.importers.nir_dynamics import Dialect, Framework, ResetChoice
 from spikec.compiler.importers.nir_network import to_network
 from spikec.compiler.ir import Array, Graph
+from spikec.compiler.model import check_rate
 from spikec.compiler.passes import named_model
 from spikec.compiler.tuning import tune
-from spikec.datasets import DataError, Dataset, load
+from spikec.datasets import DataError, Dataset, Reading
 from spikec.datasets.dataset import checked_case
 
 MIN_AGREEMENT = 0.95
@@ -31,14 +33,12 @@ _GENERATED_CASES, _GENERATED_STEPS = 96, 64
 
 
 @dataclass(frozen=True)
-class ImportedModel(Report):
+class ImportedModel(NewModel):
     """`agreement` is the share of `cases` in which the integers keep the float decision.
 
     `weight_bits` has each connection's. `assumptions` is what the source left open.
     """
 
-    model: Path
-    hash: str
     neurons: list[int]
     encoding: str
     weight_bits: dict[str, int]
@@ -47,16 +47,16 @@ class ImportedModel(Report):
     agreement: float
     assumptions: list[str]
 
-    def __str__(self) -> str:
+    def rows(self) -> Rows:
         origin = "generated" if self.generated_input else "given"
-        rows = [
-            ("model", self.model),
+        return [
+            *super().rows(),
             ("neurons", "-".join(map(str, self.neurons))),
             ("input", self.encoding),
             ("bits a weight", "-".join(map(str, self.weight_bits.values()))),
             ("decisions kept", f"{percent(self.agreement)} of {self.cases} {origin} case(s)"),
+            *(("assumed", assumption) for assumption in self.assumptions),
         ]
-        return table([*rows, *(("assumed", assumption) for assumption in self.assumptions)])
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,7 @@ class _Request:
     widen: bool
 
     def __post_init__(self) -> None:
+        check_rate(self.rate)
         if not 0 <= self.min_agreement <= 1:
             raise ModelError(f"the least agreement is from 0 to 1, not {self.min_agreement}")
 
@@ -120,8 +121,8 @@ def import_nir(
     encoding: str | None = None,
     steps: int | None = None,
     readout: str | None = None,
-    classes: Sequence[str] | None = None,
-    channels: Sequence[str] | None = None,
+    classes: Names | None = None,
+    channels: Names | None = None,
     rate: float | None = None,
     min_agreement: float = MIN_AGREEMENT,
     widen: bool = True,
@@ -130,9 +131,11 @@ def import_nir(
 
     `data` is typical input, on which the integers are tuned; without it input is generated.
     """
-    path, source = model_path(output), chosen(Framework, framework, "framework")
+    path = model_path(output)
+    request = _Request(path, listed(classes), listed(channels), rate, min_agreement, widen)
+    source = chosen(Framework, framework, "framework")
     reset_choice = None if reset is None else chosen(ResetChoice, reset, "reset")
-    dataset = None if data is None else load(data)
+    dataset = None if data is None else load_aloud(data, Reading(rate=rate))
     try:
         dialect = Dialect(nir_file.read(Path(file)), source, reset_choice, dt, reset_delay)
         network = to_network(dialect)
@@ -152,12 +155,12 @@ def import_nir(
                     f"{data}: the data has {dataset.channels} channel(s), but the network takes "
                     f"{size}, in the shape {list(network.input_shape)}"
                 )
-            classes = classes or _classes(dataset, network.output.size)
+            if classes is None:
+                request = replace(request, classes=_classes(dataset, network.output.size))
         if not coding.is_static and steps is not None:
             raise ModelError(f"with {coding} as input a sample is one step; leave the steps out")
         with np.errstate(all="ignore"):
             graph = lower(network, _interface(coding, steps, readout, cases)).graph
-        request = _Request(path, classes, channels, rate, min_agreement, widen)
         return request.saved(graph, coding, cases, dataset is None, assumptions)
     except ModelError as error:
         raise ModelError(f"{file}: {error}") from None
@@ -172,8 +175,8 @@ def from_torch(
     encoding: str | None = None,
     readout: str | None = None,
     batch_first: bool = False,
-    classes: Sequence[str] | None = None,
-    channels: Sequence[str] | None = None,
+    classes: Names | None = None,
+    channels: Names | None = None,
     rate: float | None = None,
     min_agreement: float = MIN_AGREEMENT,
     widen: bool = True,
@@ -195,7 +198,8 @@ def from_torch(
     from spikec.training import SrmClassifier
     from spikec.training.export import to_graph
 
-    request = _Request(model_path(output), classes, channels, rate, min_agreement, widen)
+    path = model_path(output)
+    request = _Request(path, listed(classes), listed(channels), rate, min_agreement, widen)
     if not isinstance(module, torch.nn.Module):
         raise ModelError(f"cannot import a {type(module).__name__}; pass a torch.nn.Module")
     if isinstance(module, SrmClassifier):

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from spikec.commands.reporting import Report, table
+from spikec.commands.reporting import Report, facts, table
 from spikec.compiler import kinds, model_file
 from spikec.compiler.description import describe, span
 from spikec.compiler.errors import ModelError
 from spikec.compiler.importers import nir_file
 from spikec.compiler.importers.nir_network import KINDS, refusal
+from spikec.compiler.model import Model
 from spikec.compiler.plan import plan
 
 
@@ -40,7 +41,7 @@ class Inspection(Report):
     layers: list[Layer]
 
     def __str__(self) -> str:
-        facts = [
+        summary = [
             ("hash", self.hash),
             ("channels", _abridged(self.channels)),
             ("classes", _abridged(self.classes)),
@@ -50,7 +51,7 @@ class Inspection(Report):
         ]
         rows = [(layer.name, layer.kind, layer.size, layer.dynamics) for layer in self.layers]
         graph = [table(rows)] if rows else self.nodes
-        return "\n".join([table([fact for fact in facts if fact[1] is not None]), "", *graph])
+        return "\n".join([facts(summary), "", *graph])
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,8 @@ class NirInspection(Report):
     def __str__(self) -> str:
         rows = [
             (
-                layer.name if layer.name.isprintable() else repr(layer.name),
-                layer.kind if layer.kind.isprintable() else repr(layer.kind),
+                layer.name,
+                layer.kind,
                 "supported" if layer.supported else "unsupported",
                 layer.dynamics,
             )
@@ -77,16 +78,11 @@ def _abridged(names: list[str]) -> str:
 
 
 def inspect(model: str | Path) -> Inspection | NirInspection:
+    """Takes a NIR file as well, and then says which of its nodes can be imported."""
     if nir_file.is_nir(Path(model)):
         return _inspect_nir(Path(model))
     loaded = model_file.load(model)
-    planned, layers = None, []
-    if kinds.is_network(loaded.integers):
-        planned = plan(loaded.integers)
-        described = zip(loaded.floats.nodes, describe(loaded), strict=True)
-        layers = [
-            Layer(node.name, type(node).__name__, node.size, text) for node, text in described
-        ]
+    planned = plan(loaded.integers) if kinds.is_network(loaded.integers) else None
     return Inspection(
         hash=loaded.hash,
         channels=list(loaded.channels),
@@ -95,8 +91,15 @@ def inspect(model: str | Path) -> Inspection | NirInspection:
         constant_bytes=planned.constant_bytes if planned else None,
         state_bytes=planned.state_bytes if planned else None,
         nodes=str(loaded.integers).splitlines(),
-        layers=layers,
+        layers=layers_of(loaded),
     )
+
+
+def layers_of(model: Model) -> list[Layer]:
+    if not kinds.is_network(model.integers):
+        return []
+    described = zip(model.floats.nodes, describe(model), strict=True)
+    return [Layer(node.name, type(node).__name__, node.size, text) for node, text in described]
 
 
 def _inspect_nir(path: Path) -> NirInspection:

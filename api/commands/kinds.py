@@ -9,14 +9,16 @@ from importlib import import_module
 from typing import Any, Protocol, cast
 
 from spikec.commands.labelled import Data
+from spikec.commands.reporting import Progress
 from spikec.commands.results import Evaluation, Verification
+from spikec.compiler.kinds import kind_of
 from spikec.compiler.learning import Learning
 from spikec.compiler.model import Model
 from spikec.datasets import Dataset
 from spikec.targets.board_table import Board
 from spikec.targets.link import Link
 
-Progress = Callable[[int, int], None]
+DOES_NOT_LEARN = "this model does not learn on the device; --kind rank and hmm do"
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,13 @@ class Kind(Protocol):
     def verifier(self, trial: Trial) -> Callable[[Link, Progress], Verification]:
         """Reads the data, so that a fault in it shows before an emulator starts."""
 
-    def with_learned(self, model: Model, learned: bytes, new_classes: list[str]) -> Model: ...
+    def with_learned(self, model: Model, learned: bytes, new_classes: list[str]) -> Model:
+        """Only the kinds that learn on the device have this."""
 
 
 def kind_named(name: str) -> Kind:
     return cast(Kind, import_module(f"spikec.commands.{name}"))
+
+
+def evaluate(model: Model, data: Dataset) -> Evaluation:
+    return kind_named(kind_of(model.integers)).evaluate(model, data)

@@ -1,4 +1,4 @@
-"""Data read for a model, and decisions scored against its labels."""
+"""Data read for a model as `train` read it, with notes of what the user should know."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from spikec.commands.reporting import note
-from spikec.compiler.ir import Array, Recogniser, SpikeInput
+from spikec.commands.reporting import percent as percent
+from spikec.compiler.ir import SpikeInput
 from spikec.compiler.kinds import kind_of
 from spikec.compiler.model import Model
 from spikec.compiler.rank.nodes import OrderInput
 from spikec.datasets import DataError, Dataset, Layout, Reading, load, windows
 
 Data = str | Path | Dataset
-Decisions = Array | Sequence[int]
 LAYOUTS = {"srm": Layout.CASES, "rank": Layout.ROWS, "hmm": Layout.STEPS}
 _MOST_NOTES = 30
 
@@ -30,19 +30,20 @@ def load_aloud(path: str | Path, reading: Reading) -> Dataset:
 
 def in_windows(model: Model, data: Dataset) -> Dataset:
     """A recogniser's cases in long recordings. A gesture stays whole unless it is far too long."""
-    readout = model.integers.nodes[-1]
-    if not (data.continuous and isinstance(readout, Recogniser)):
+    recogniser = model.integers.recogniser
+    if recogniser is None or not data.continuous:
         return data
-    length = readout.window * (1 if readout.lasting else 2)
+    length = recogniser.window * (1 if recogniser.lasting else 2)
     return windows(data, length, length // 2 or 1)
 
 
 def read_for(model: Model, path: Data, part: str = "testing") -> Dataset:
+    """The cases that the model decides on one at a time."""
     return in_windows(model, read_whole(model, path, part))
 
 
 def read_whole(model: Model, path: Data, part: str = "testing") -> Dataset:
-    """Reads as `train` did: a table's columns by the names that they had then."""
+    """Long recordings stay uncut. A table's columns go by the names that they had in training."""
     unnamed = model.channels[0] == "channel 0" or isinstance(model.integers.input, OrderInput)
     layout, columns = LAYOUTS[kind_of(model.integers)], None if unnamed else model.channels
     reading = Reading(layout, model.label, columns, model.rate, classes=model.classes, part=part)
@@ -62,44 +63,12 @@ def read_whole(model: Model, path: Data, part: str = "testing") -> Dataset:
     return data
 
 
-def load_for(model: Model, path: Data) -> Dataset:
-    """Also says if there are labels that the model lacks."""
-    data = read_for(model, path)
-    if data.labels is not None:
-        foreign = np.flatnonzero(data.class_indices(model.classes) == len(model.classes))
-        if len(foreign):
-            note(
-                f"{len(foreign)} case(s) have a label that the model lacks, such as "
-                f"{data.labels[foreign[0]]!r}; they count as wrong"
-            )
-    return data
-
-
-def accuracy(classes: Sequence[str], data: Dataset, decisions: Decisions) -> float | None:
-    """An unknown counts as wrong. None for data without labels."""
-    return None if data.labels is None else float(np.mean(_right(classes, data, decisions)))
-
-
-def balanced_accuracy(classes: Sequence[str], data: Dataset, decisions: Decisions) -> float | None:
-    """The mean of the accuracies of the data's own classes."""
+def note_foreign_labels(classes: Sequence[str], data: Dataset) -> None:
     if data.labels is None:
-        return None
-    owners = data.class_indices(data.classes())
-    return float(
-        np.mean(np.bincount(owners, _right(classes, data, decisions)) / np.bincount(owners))
-    )
-
-
-def majority(data: Dataset) -> float | None:
-    if data.labels is None:
-        return None
-    return float(np.bincount(data.class_indices(data.classes())).max() / len(data.labels))
-
-
-def _right(classes: Sequence[str], data: Dataset, decisions: Decisions) -> Array:
-    truth = data.class_indices(classes)
-    return np.asarray((truth == np.asarray(decisions)) & (truth < len(classes)))
-
-
-def percent(share: float | None) -> str | None:
-    return None if share is None else f"{share:.1%}"
+        return
+    foreign = np.flatnonzero(data.class_indices(classes) == len(classes))
+    if len(foreign):
+        note(
+            f"{len(foreign)} case(s) have a label that the model lacks, such as "
+            f"{data.labels[foreign[0]]!r}; they count as wrong"
+        )

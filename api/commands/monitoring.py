@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from spikec.commands.reporting import Report, note, table
+from spikec.commands.arguments import require_positive
+from spikec.commands.reporting import Report, note, table, visible
 from spikec.commands.units import channel_title, unit_warnings
 from spikec.compiler import model_file
 from spikec.compiler.errors import ModelError
@@ -43,7 +44,7 @@ class Decision:
 
     def __str__(self) -> str:
         confidence = "" if self.confidence is None else f"{self.confidence}%"
-        return f"{self.seconds:8.1f} s  {confidence:>4}  {_visible(self.label)}"
+        return f"{self.seconds:8.1f} s  {confidence:>4}  {visible(self.label)}"
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,8 @@ class Monitoring(Report):
     warnings: list[str]
 
     def __str__(self) -> str:
-        rows = [(count, _visible(label)) for label, count in self.counts.items()]
+        rows = [(count, label) for label, count in self.counts.items()]
         return "\n".join([table(rows) or "no decision", *(f"warning: {w}" for w in self.warnings)])
-
-
-def _visible(text: str) -> str:
-    """Noise on the line must not steer the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", text)
 
 
 def monitor(
@@ -77,21 +73,22 @@ def monitor(
 
     With the `model` file or its project, it also compares the device's input with the training's.
     """
-    loaded = None
-    if model is not None:
-        loaded = (
-            Project.open(Path(model)).model() if Path(model).is_dir() else model_file.load(model)
-        )
+    require_positive(baud=baud, count=count, seconds=seconds)
+    loaded = None if model is None else _model_in(Path(model))
     with serial_device(port or find_port(), baud) as device:
         watch = _Watch(device, loaded, show)
         with suppress(KeyboardInterrupt):
-            watch.run(
-                math.inf if count is None else count, math.inf if seconds is None else seconds
-            )
+            watch.run(count or math.inf, seconds or math.inf)
     return Monitoring(dict(watch.counts.most_common()), list(watch.decisions), watch.warnings(True))
 
 
+def _model_in(path: Path) -> Model:
+    return Project.open(path).model() if path.is_dir() else model_file.load(path)
+
+
 class _Watch:
+    """Sorts the application's lines into decisions, remarks and the samples that we ask for."""
+
     def __init__(self, device: Device, model: Model | None, show: Callable[[Decision], None]):
         self._device, self._model, self._show = device, model, show
         self.counts: Counter[str] = Counter()
@@ -134,7 +131,7 @@ class _Watch:
                 "and `spikec flash` it"
             )
         elif model or _REMARK.fullmatch(line):
-            note(_visible(line))
+            note(visible(line))
         else:
             self._decide(line, None, is_each_sample=False)
 

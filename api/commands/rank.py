@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from spikec.commands.kinds import Progress, Trial
-from spikec.commands.labelled import accuracy, load_for, percent, read_for
-from spikec.commands.results import Evaluation, Rows, Verification
+from spikec.commands.kinds import Trial
+from spikec.commands.labelled import note_foreign_labels, read_for
+from spikec.commands.reporting import Progress, Rows, percent
+from spikec.commands.results import Evaluation, Verification
+from spikec.commands.scoring import accuracy
 from spikec.compiler.model import Model
 from spikec.compiler.rank.learned import with_learned as with_learned
 from spikec.compiler.rank.machine import Lesson, RankMachine
@@ -90,7 +92,9 @@ def verifier(trial: Trial) -> Callable[[Link, Progress], Verification]:
     if lessons:
         known = set(map(label_key, classes))
         classes += [name for name in lessons.classes() if label_key(name) not in known]
-    data = None if trial.data is None else (read_for if lessons else load_for)(model, trial.data)
+    data = None if trial.data is None else read_for(model, trial.data)
+    if data:
+        note_foreign_labels(classes, data)
 
     def all_calls(making: Calls) -> Iterator[calls.Call]:
         yield from making.begin("start")
@@ -107,7 +111,8 @@ def verifier(trial: Trial) -> Callable[[Link, Progress], Verification]:
 
     def verify(link: Link, show: Progress) -> Verification:
         session = calls.run(link, script, show)
-        taught = [Lesson(answer.result) for answer in session.of("lesson", Operation.LEARN)]
+        # Not as Lessons: a faulty device may answer anything.
+        taught = [answer.result for answer in session.of("lesson", Operation.LEARN)]
         report = RankVerification(
             cases=len(data.cases) if data else 0,
             stress_cases=session.stress_cases,

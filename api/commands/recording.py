@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from spikec.commands.arguments import require_positive
 from spikec.commands.reporting import Report, note, table
 from spikec.datasets import DataError
 from spikec.datasets.appending import GrowingTable
@@ -21,7 +22,7 @@ _SILENCE_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Recorded(Report):
+class Recording(Report):
     """`file` is None if nothing was recorded. `dropped` counts garbled lines."""
 
     label: str
@@ -49,13 +50,15 @@ def record(
     seconds: float | None = None,
     threshold: float = 10,
     rate: float | None = None,
-) -> Recorded:
+) -> Recording:
     """Adds a file to the folder `output`, and saves each case as it ends. Ctrl-C stops it.
 
     A case is a movement, or `seconds` from just before one. With `continuous` there is no trigger,
     and `seconds` is when to stop.
     """
-    _check(label, count=count, seconds=seconds, threshold=threshold, rate=rate)
+    if not label.strip() or not label.isprintable():
+        raise DataError(f"the label {label!r} must be one line of visible text")
+    require_positive(baud=baud, count=count, seconds=seconds, threshold=threshold, rate=rate)
     if continuous and count:
         raise DataError("--count is for triggered cases; with --continuous, pass --seconds")
     folder, port = Path(output), port or find_port()
@@ -67,19 +70,15 @@ def record(
         session = _Session(samples, folder, label, stamps=rate is not None)
         length = max(round(seconds * samples.format.rate), 2) if seconds else None
         try:
-            session.follow(length) if continuous else session.cut(threshold, length, count)
+            if continuous:
+                session.follow(length)
+            else:
+                session.cut(threshold, length, count)
         except ToolError as error:
-            kept = session.table.path and f"{session.table.cases} case(s) are safe in "
-            raise ToolError(f"{error} {kept}{session.table.path}" if kept else error) from error
-    return session.report(label) if session else Recorded(label)
-
-
-def _check(label: str, **numbers: float | None) -> None:
-    if not label.strip() or not label.isprintable():
-        raise DataError(f"the label {label!r} must be one line of visible text")
-    for name, number in numbers.items():
-        if number is not None and not 0 < number < math.inf:
-            raise DataError(f"--{name} must be a positive number, not {number}")
+            if (saved := session.table).path is None:
+                raise
+            raise ToolError(f"{error} {saved.cases} case(s) are safe in {saved.path}") from error
+    return session.report(label) if session else Recording(label)
 
 
 def _lines(device: Device) -> Iterator[str | None]:
@@ -148,7 +147,7 @@ class _Session:
         finally:
             save()
 
-    def report(self, label: str) -> Recorded:
+    def report(self, label: str) -> Recording:
         rate = None if self._format.rate_is_rough else round(self._format.rate, 2)
         saved = self.table
-        return Recorded(label, saved.path, saved.cases, saved.rows, rate, self._source.dropped)
+        return Recording(label, saved.path, saved.cases, saved.rows, rate, self._source.dropped)

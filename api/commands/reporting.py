@@ -1,13 +1,17 @@
-"""What commands return, and how they show their progress."""
+"""What commands return, how it is printed, and how they show their progress."""
 
 import dataclasses
 import json
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
-from rich.console import Console
-from rich.progress import Progress
+Rows = Sequence[tuple[str, object]]
+# Called with the work that is done and its total.
+Progress = Callable[[int, int], None]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,7 +23,12 @@ class Report:
         return 0
 
     def to_json(self) -> str:
-        return json.dumps(dataclasses.asdict(self), default=str)
+        return json.dumps(dataclasses.asdict(self), default=_plain)
+
+
+def _plain(value: Any) -> object:
+    """A path as text, and a NumPy number as Python's."""
+    return str(value) if isinstance(value, Path) else value.item()
 
 
 def table(rows: Sequence[Sequence[object]]) -> str:
@@ -29,10 +38,24 @@ def table(rows: Sequence[Sequence[object]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
+def facts(rows: Rows) -> str:
+    """A table of names and values, without the rows whose value is None."""
+    return table([row for row in rows if row[1] is not None])
+
+
 def cell(value: object) -> str:
     if isinstance(value, int | float):
         return f"{value:,.0f}"
-    return "-" if value is None else str(value)
+    return "-" if value is None else visible(str(value))
+
+
+def visible(text: str) -> str:
+    """Names in a file and noise on a serial line must not steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", text)
+
+
+def percent(share: float | None) -> str | None:
+    return None if share is None else f"{share:.1%}"
 
 
 def note(text: str) -> None:
@@ -40,10 +63,9 @@ def note(text: str) -> None:
 
 
 @contextmanager
-def progress(title: str) -> Iterator[Callable[[int, int], None]]:
+def progress(title: str) -> Iterator[Progress]:
     """Shows work done out of a total on stderr: a bar on a terminal, else a line a quarter."""
-    console = Console(stderr=True)
-    if not console.is_terminal:
+    if not sys.stderr.isatty():
 
         def write_line(done: int, total: int) -> None:
             if 4 * done // total > 4 * (done - 1) // total:
@@ -51,6 +73,9 @@ def progress(title: str) -> Iterator[Callable[[int, int], None]]:
 
         yield write_line
         return
-    with Progress(console=console, transient=True) as bar:
+    import rich.console
+    import rich.progress
+
+    with rich.progress.Progress(console=rich.console.Console(stderr=True), transient=True) as bar:
         task = bar.add_task(title, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,20 +1,32 @@
-"""The reports that every kind of model gives, and that each may extend."""
+"""The results that every kind of model gives, and that each may extend."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from spikec.commands.labelled import accuracy, balanced_accuracy, majority, percent
-from spikec.commands.reporting import Report, table
+from spikec.commands.reporting import Report, Rows, facts, percent
+from spikec.commands.scoring import accuracy, balanced_accuracy, majority
 from spikec.compiler.ir import Array
 from spikec.compiler.model import Model
 from spikec.compiler.reference import UNKNOWN
 from spikec.datasets import Dataset
 from spikec.targets.comparison import Mismatch
 
-Rows = Sequence[tuple[str, object]]
+
+@dataclass(frozen=True)
+class NewModel(Report):
+    """A model file that was written. `hash` identifies its integer graph."""
+
+    model: Path
+    hash: str
+
+    def rows(self) -> Rows:
+        return [("model", self.model)]
+
+    def __str__(self) -> str:
+        return facts(self.rows())
 
 
 @dataclass(frozen=True)
@@ -50,21 +62,18 @@ class Evaluation(Report):
         }
 
     def rows(self) -> Rows:
-        fairer = [
-            ("balanced accuracy, integer", percent(self.accuracy_balanced)),
-            ("always the commonest class", percent(self.accuracy_majority)),
-        ]
         return [
             ("cases", self.cases),
             ("accuracy, float", percent(self.accuracy_float)),
             ("accuracy, integer", percent(self.accuracy_integer)),
-            *(row for row in fairer if row[1] is not None),
+            ("balanced accuracy, integer", percent(self.accuracy_balanced)),
+            ("always the commonest class", percent(self.accuracy_majority)),
             ("same decision in both", percent(self.agreement)),
             ("unknown", percent(self.unknown)),
         ]
 
     def __str__(self) -> str:
-        return table(self.rows())
+        return facts(self.rows())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,4 +114,4 @@ class Verification(Report):
         ]
 
     def __str__(self) -> str:
-        return table([row for row in self.rows() if row[1] is not None])
+        return facts(self.rows())

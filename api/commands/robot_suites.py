@@ -24,19 +24,18 @@ class SuiteResults(Report):
         return "\n".join([*self.failures, f"{self.passed} passed, {len(self.failures)} failed"])
 
 
-def robot(suites: Sequence[str | Path], output: str | Path) -> SuiteResults:
+def robot(suites: str | Path | Sequence[str | Path], output: str | Path) -> SuiteResults:
     """A project's folder stands for its generated suite. `output` gets the logs and junit.xml."""
+    given = [suites] if isinstance(suites, str | Path) else suites
     paths = [
         path / TEST_FIRMWARE / "firmware.robot" if path.is_dir() else path
-        for path in map(Path, suites)
+        for path in map(Path, given)
     ]
     for missing in (path for path in paths if not path.is_file()):
         raise ProjectError(f"{missing}: there is no such suite; projects for STM32 boards have one")
     results = run_suites(paths, Path(output))
-    from robot.api import (
-        ExecutionResult,
-        ResultWriter,
-    )  # an optional extra, and now known to be there
+    # An optional extra, which `run_suites` has found to be installed.
+    from robot.api import ExecutionResult, ResultWriter
 
     junit = Path(output, "junit.xml")
     ResultWriter(str(results)).write_results(xunit=str(junit), log=None, report=None)

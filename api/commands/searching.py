@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from spikec.commands import srm
-from spikec.commands.labelled import percent
-from spikec.commands.reporting import progress, table
+from spikec.commands.reporting import percent, progress, table
 from spikec.commands.streaming import held_out_events
+from spikec.commands.validating import is_telling
 from spikec.compiler.errors import ModelError
 from spikec.compiler.model import Model
 from spikec.compiler.plan import plan
@@ -95,7 +95,8 @@ def searched(
         cost = estimate(graph, priced, model.traffic)
         assert cost is not None and cost.typical is not None
         overhead = 0 if task else cost.case_overhead / statistics.mean(map(len, data.cases))
-        sizes = plan(graph).constant_bytes, plan(graph).state_bytes
+        planned = plan(graph)
+        sizes = planned.constant_bytes, planned.state_bytes
         return search.Measurement(statistics.mean(scores), cost.typical + overhead, *sizes)
 
     name = _study_name(data, task, usual, priced.id, board and board.id, seed)
@@ -114,7 +115,7 @@ def searched(
 
 def _splits(data: Dataset, seed: int) -> list[tuple[Dataset, Dataset]]:
     first = split(data, seed=seed)
-    if not first[1].cases or len(first[1].classes()) < min(len(data.classes()), 2):
+    if not is_telling(first[1], data):
         raise DataError(f"{data.origin}: too few cases to hold any out for a search; record more")
     count = 1 if data.continuous else math.ceil(_ENOUGH_CASES / len(first[1].cases))
     return [first, *(split(data, seed=seed + n) for n in range(1, min(count, _MOST_SPLITS)))]

@@ -1,14 +1,16 @@
 """The commands' work for neuron networks: trained SRM classifiers and imported ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
-from spikec.commands.kinds import Progress, Trial
-from spikec.commands.labelled import accuracy, in_windows, load_for, read_whole
-from spikec.commands.reporting import progress
-from spikec.commands.results import Evaluation, Rows, Verification
+from spikec.commands.arguments import Names, listed
+from spikec.commands.kinds import DOES_NOT_LEARN, Trial
+from spikec.commands.labelled import in_windows, note_foreign_labels, read_for, read_whole
+from spikec.commands.reporting import Progress, Rows, progress
+from spikec.commands.results import Evaluation, Verification
+from spikec.commands.scoring import accuracy
 from spikec.commands.streaming import StreamEvaluation, scored_events, streams_of
 from spikec.compiler.activity import Activity, activity
 from spikec.compiler.errors import ModelError
@@ -23,7 +25,6 @@ from spikec.targets.link import Link
 from spikec.targets.stimuli import data_stimuli, stress_stimuli
 
 OPTIONS = ("preset", "mode", "background", "window")
-_DOES_NOT_LEARN = "this model does not learn on the device; --kind rank and hmm do"
 
 
 def train(
@@ -64,14 +65,12 @@ def task_of(
     data: Dataset,
     preset: str | None = None,
     mode: str | None = None,
-    background: str | Sequence[str] | None = None,
+    background: Names | None = None,
     window: int | None = None,
 ) -> StreamTask | None:
-    if isinstance(background, str):
-        # One class may have commas in its name.
-        is_one = background in data.classes()
-        background = [background] if is_one else [name for name in background.split(",") if name]
-    task = stream_task(data, mode or (preset and "cases"), background, window)
+    if isinstance(background, str) and background in data.classes():
+        background = [background]  # a class may have commas in its name
+    task = stream_task(data, mode or (preset and "cases"), listed(background), window)
     if task and preset:
         raise ModelError(f"--preset is for cut cases, not for --mode {mode}")
     if len(data.classes()) < 2 and (task is None or task.lasting):
@@ -109,7 +108,7 @@ class NetworkVerification(Verification):
 
 def verifier(trial: Trial) -> Callable[[Link, Progress], Verification]:
     if trial.learn is not None:
-        raise ModelError(_DOES_NOT_LEARN)
+        raise ModelError(DOES_NOT_LEARN)
     graph = trial.model.integers
     data, scored = None, None
     if trial.data is not None and trial.stream:
@@ -119,7 +118,8 @@ def verifier(trial: Trial) -> Callable[[Link, Progress], Verification]:
         scored = scored_events(trial.model, data, streams, stream_events(graph, samples))
         data = Dataset(data.origin, samples)
     elif trial.data is not None:
-        data = load_for(trial.model, trial.data)
+        data = read_for(trial.model, trial.data)
+        note_foreign_labels(trial.model.classes, data)
     cases = data_stimuli(graph, data.cases) if data else []
 
     def verify(link: Link, show: Progress) -> Verification:
@@ -147,7 +147,3 @@ def verifier(trial: Trial) -> Callable[[Link, Progress], Verification]:
         )
 
     return verify
-
-
-def with_learned(model: Model, learned: bytes, new_classes: list[str]) -> Model:
-    raise ModelError(_DOES_NOT_LEARN)

@@ -6,9 +6,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from spikec.commands.labelled import percent
-from spikec.commands.reporting import Report, table
-from spikec.commands.results import Rows
+from spikec.commands.reporting import Report, Rows, facts, percent
 from spikec.compiler import ir
 from spikec.compiler.errors import ModelError
 from spikec.compiler.model import Model
@@ -55,7 +53,8 @@ class StreamEvaluation(Report):
             return rows + [(f"{each.stream}, sample {each.sample}", each.label) for each in first]
         hourly, seconds = self.false_alarms_per_hour, self.latency_seconds
         latency = None if self.latency_samples is None else f"{self.latency_samples:g} samples"
-        rows += [
+        return [
+            *rows,
             ("occurrences", self.occurrences),
             ("precision", percent(self.precision)),
             ("recall", percent(self.recall)),
@@ -64,28 +63,26 @@ class StreamEvaluation(Report):
             ("false alarms", self.false_alarms),
             ("false alarms an hour", None if hourly is None else f"{hourly:.1f}"),
         ]
-        return [row for row in rows if row[1] is not None]
 
     def __str__(self) -> str:
-        return table(self.rows())
+        return facts(self.rows())
 
 
 def held_out_events(model: Model, held: Dataset) -> StreamEvaluation | None:
     """For validation: over a few hundred cases at most, and None for other than a recogniser."""
-    if not isinstance(model.integers.nodes[-1], ir.Recogniser):
+    if model.integers.recogniser is None:
         return None
     every = 1 if held.continuous else math.ceil(len(held.cases) / _VALIDATED_CASES)
     return evaluate_streams(model, held.subset(range(0, len(held.cases), every)))
 
 
 def recogniser_of(model: Model) -> ir.Recogniser:
-    readout = model.integers.nodes[-1]
-    if not isinstance(readout, ir.Recogniser):
+    if model.integers.recogniser is None:
         raise ModelError(
             "--stream needs a recogniser, and this model takes one case at a time; "
             "train it with --mode events or --mode states"
         )
-    return readout
+    return model.integers.recogniser
 
 
 def streams_of(model: Model, data: Dataset) -> list[Stream]:
@@ -98,8 +95,11 @@ def streams_of(model: Model, data: Dataset) -> list[Stream]:
     return spliced(data, second=min(max(round(model.rate or window), window // 2), 4 * window))
 
 
-def evaluate_streams(model: Model, data: Dataset) -> StreamEvaluation:
-    streams = streams_of(model, data)
+def evaluate_streams(
+    model: Model, data: Dataset, streams: Sequence[Stream] = ()
+) -> StreamEvaluation:
+    """`streams` are the data's, for a caller that has made them already."""
+    streams = streams or streams_of(model, data)
     found = integer_events(model, [stream.samples for stream in streams])
     return scored_events(model, data, streams, found)
 

@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from spikec.commands.kinds import kind_named
-from spikec.commands.labelled import percent
-from spikec.commands.reporting import note
+from spikec.commands.kinds import evaluate
+from spikec.commands.reporting import note, percent
 from spikec.commands.streaming import held_out_events
-from spikec.compiler.kinds import kind_of
 from spikec.compiler.model import Model
 from spikec.datasets import DataError, Dataset, split, split_by_group
 
@@ -33,13 +31,17 @@ class Validation:
         )
 
 
+def is_telling(held: Dataset, whole: Dataset) -> bool:
+    """Whether a score on `held` means anything: it takes two classes, if `whole` has two."""
+    return bool(held.cases) and len(held.classes()) >= min(len(whole.classes()), 2)
+
+
 def validated(data: Dataset, trained: Training, seed: int) -> Validation | None:
     training, held = split(data, seed=seed)
-    scored = held.classes() if held.cases else ()
-    if len(scored) < min(len(data.classes()), 2):
+    if not is_telling(held, data):
         note("not validated: it takes two different cases in each of two classes; record more")
         return None
-    if len(scored) < len(data.classes()):
+    if len(held.classes()) < len(data.classes()):
         unscored = set(range(len(data.classes()))) - set(held.class_indices(data.classes()))
         names = ", ".join(repr(data.classes()[index]) for index in sorted(unscored))
         note(f"too few different cases to validate {names}")
@@ -65,7 +67,7 @@ def validated_by_group(data: Dataset, trained: Training) -> Validation:
 def _scored(held_out: str, training: Dataset, held: Dataset, trained: Training) -> Validation:
     note(f"Validating on cases held out ({held_out}); --no-validate skips this")
     model = trained(training)
-    found = kind_named(kind_of(model.integers)).evaluate(model, held)
+    found = evaluate(model, held)
     events = held_out_events(model, held)
     scores = found.accuracy_integer, found.accuracy_balanced, found.accuracy_majority
     return Validation(held_out, found.cases, *scores, None if events is None else events.f1)

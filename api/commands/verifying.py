@@ -33,6 +33,12 @@ class Rig:
     firmware: str | Path | None = None
     emulate: Callable[[Board, Path], AbstractContextManager[Device]] = open_device
 
+    def __post_init__(self) -> None:
+        if self.port and self.firmware:
+            raise ProjectError(
+                "--firmware is for an emulator; a board runs what was flashed onto it"
+            )
+
     def verify(
         self,
         data: Data | None = None,
@@ -87,6 +93,4 @@ def verify(
     data that the device learns first. `firmware` is an ELF to emulate in place of the project's.
     With `stream` the data runs as in `eval`, and the device's events are scored.
     """
-    if port and firmware:
-        raise ProjectError("--firmware is for an emulator; a board runs what was flashed onto it")
     return Rig(Project.open(Path(project)), port, firmware).verify(data, learn, stream=stream)

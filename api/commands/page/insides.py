@@ -81,7 +81,7 @@ def _network(model: Model, case: Array) -> list[Panel]:
     ]
     scores = outputs[readout.name] / readout.unit
     scored = Panel("Scores, in logits", time, scores, model.classes, floats)
-    if isinstance(readout, ir.Recogniser):
+    if graph.recogniser:
         [events] = stream_events(graph, [case])
         marks = [(time.length * (sample + 1) / len(case), column) for sample, column in events]
         scored = replace(scored, title="Scores against rest, and events (dashed)", marks=marks)

@@ -7,8 +7,9 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from spikec.commands.inspecting import inspect
-from spikec.commands.kinds import kind_named
+from spikec.commands.arguments import output_path
+from spikec.commands.inspecting import layers_of
+from spikec.commands.kinds import evaluate
 from spikec.commands.labelled import in_windows, read_whole
 from spikec.commands.page import examples
 from spikec.commands.page.confusion import confusion
@@ -19,9 +20,7 @@ from spikec.commands.reporting import Report, cell
 from spikec.commands.streaming import evaluate_streams, streams_of
 from spikec.commands.units import unit_warnings
 from spikec.compiler import model_file
-from spikec.compiler.errors import ModelError
 from spikec.compiler.files import write_atomically
-from spikec.compiler.ir import Recogniser
 from spikec.compiler.kinds import kind_of
 from spikec.compiler.model import Model
 from spikec.compiler.rendering import GENERATED_MARK
@@ -48,15 +47,16 @@ class Page(Report):
 
 
 def report(
-    model: str | Path, output: str | Path, data: str | Path | None = None, *, board: str = "uno"
+    model: str | Path, output: str | Path, *, data: str | Path | None = None, board: str = "uno"
 ) -> Page:
     """Without `data` it shows made-up input, and no scores.
 
     With a compiler and an emulator it measures memory and cost on `board`; else it plans them.
     """
-    loaded, path, target = model_file.load(model), _page_path(output), find_board(board)
+    loaded, target = model_file.load(model), find_board(board)
+    path = output_path(output, "page", ".html", ".htm")
     dataset = examples.made_up(loaded) if data is None else read_whole(loaded, data)
-    is_stream = data is not None and isinstance(loaded.integers.nodes[-1], Recogniser)
+    is_stream = data is not None and loaded.integers.recogniser is not None
     streams = streams_of(loaded, dataset) if is_stream else []
     measured = examples.measured(loaded, [each.samples for each in streams] or dataset.cases)
     costs = costs_of(Path(model), loaded, board, target, measured)
@@ -75,7 +75,7 @@ def report(
         model=loaded,
         kind=kind_of(loaded.integers),
         input=measured_input(loaded.integers),
-        layers=inspect(model).layers,
+        layers=layers_of(loaded),
         costs=costs,
         measured=measured,
         warnings=unit_warnings(loaded, dataset.cases) if data else [],
@@ -86,23 +86,16 @@ def report(
     return Page(path, target.id, target.cost_unit, costs.cost_per_sample, load)
 
 
-def _page_path(output: str | Path) -> Path:
-    path = Path(output)
-    if path.is_dir() or (path.exists() and path.suffix.lower() not in (".html", ".htm")):
-        raise ModelError(f"{path}: this exists and is not a page; name a .html file")
-    return path
-
-
 def _findings(model: Model, whole: Dataset, streams: list[Stream]) -> dict[str, Any]:
     data = in_windows(model, whole)
-    evaluation = kind_named(kind_of(model.integers)).evaluate(model, data)
+    evaluation = evaluate(model, data)
     # An HMM's states have no names, and are paired with the labels.
     meant = getattr(evaluation, "matching", None) or model.classes
     meanings = dict(zip(model.classes, meant, strict=True))
     insides, shown = insides_of(model), examples.shown(model, data, evaluation.decisions)
     shown[:0] = [examples.of_stream(model, whole, stream) for stream in streams[:1]]
     return {
-        "events": evaluate_streams(model, whole) if streams else None,
+        "events": evaluate_streams(model, whole, streams) if streams else None,
         "evaluation": evaluation,
         "confusion": data.labels and confusion(data, evaluation.decisions, meanings),
         "examples": [(each, insides.panels(model, each.samples)) for each in shown],

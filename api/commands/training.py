@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from spikec.commands.arguments import Names, listed, model_path
 from spikec.commands.kinds import kind_named
 from spikec.commands.labelled import LAYOUTS, load_aloud
-from spikec.commands.reporting import note, table
-from spikec.commands.results import Rows
-from spikec.commands.saving import NewModel, model_path, saved
+from spikec.commands.reporting import Rows, facts, note, percent
+from spikec.commands.results import NewModel
 from spikec.commands.srm import settled
 from spikec.commands.units import InputScale, stated_scale, with_input_scale
 from spikec.commands.validating import Validation, validated, validated_by_group
+from spikec.compiler import ir, model_file
 from spikec.compiler.errors import ModelError
 from spikec.compiler.model import Model, check_rate
 from spikec.datasets import Dataset, Reading, split
@@ -29,8 +30,13 @@ _TRIALS = 30
 
 @dataclass(frozen=True)
 class TrainedModel(NewModel):
-    """The validations are of models trained in the same way without the cases that they score."""
+    """`accuracy_training` is the integer model's on the data that it learned from.
 
+    The validations are of models trained in the same way without the cases that they score.
+    """
+
+    neurons: list[int]
+    accuracy_training: float | None
     validation: Validation | None
     validation_group: Validation | None
     search: "Search | None"
@@ -41,6 +47,8 @@ class TrainedModel(NewModel):
     def rows(self) -> Rows:
         return [
             *super().rows(),
+            ("neurons", "-".join(map(str, self.neurons)) or None),
+            ("accuracy on the training data", percent(self.accuracy_training)),
             ("accuracy on held-out data", self.validation),
             ("accuracy on a held-out group", self.validation_group),
         ]
@@ -54,27 +62,49 @@ def train(
     board: str | None = None,
     rate: float | None = None,
     seed: int = 0,
-    label: str | None = None,
-    columns: str | Sequence[str] | None = None,
-    group: str | None = None,
+    label: str | int | None = None,
+    columns: Names | None = None,
+    group: str | int | None = None,
     validate: bool = True,
     input_scale: InputScale | None = None,
+    mode: str | None = None,
+    background: Names | None = None,
+    window: int | None = None,
+    preset: str | None = None,
     search: bool = False,
     trials: int | None = None,
     study: str | Path | None = None,
     max_cost: float | None = None,
-    **options: Any,
+    encoder: str | None = None,
+    constants: Sequence[float] | None = None,
+    references: str | None = None,
+    distance: str | None = None,
+    prototypes: int | None = None,
+    margin: int | None = None,
+    states: int | None = None,
 ) -> TrainedModel:
     """Validates on a split, then trains on all the data, quantises, and writes the model file.
 
-    `label`, `columns` and `group` pick a table's columns. `options` are the kind's own, named as on
-    the command line; None counts as not given. A `search` keeps its `trials` in `study`, by default
-    a file beside the model's, and allows `max_cost` a sample.
+    `label`, `columns` and `group` pick a table's columns. A `search` keeps its `trials` in `study`,
+    by default a file beside the model's, and allows `max_cost` a sample. The others from `mode` on
+    belong to some kinds only, and the rest refuse them.
     """
     if kind not in LAYOUTS:
         raise ModelError(f"unknown model kind {kind!r}; choose one of {', '.join(LAYOUTS)}")
     trainer = kind_named(kind)
-    options = {name: value for name, value in options.items() if value is not None}
+    options = _given(
+        mode=mode,
+        background=background,
+        window=window,
+        preset=preset,
+        encoder=encoder,
+        constants=constants,
+        references=references,
+        distance=distance,
+        prototypes=prototypes,
+        margin=margin,
+        states=states,
+    )
     for name in sorted(set(options) - set(trainer.OPTIONS)):
         raise ModelError(f"--{name} does not apply to --kind {kind}")
     validate = validate and kind != "hmm"
@@ -86,15 +116,15 @@ def train(
         raise ModelError(f"--search does not apply to --kind {kind}")
     check_rate(rate)
     target, path = None if board is None else find_board(board), model_path(output)
-    names = columns.split(",") if isinstance(columns, str) else columns
+    label, group = (None if column is None else str(column) for column in (label, group))
     reading = Reading(
         LAYOUTS[kind],
         label,
-        names and [str(name) for name in names],
+        listed(columns) or None,
         None if rate is None else float(rate),
         group,
         # With these encoders the order of the columns is part of the data.
-        sort_channels=options.get("encoder") not in ("orders", "paper"),
+        sort_channels=encoder not in ("orders", "paper"),
     )
     dataset = load_aloud(data, reading)
     if kind != "hmm":
@@ -119,10 +149,14 @@ def train(
     by_group = None if group is None else validated_by_group(dataset, trained)
     validation = validated(dataset, trained, seed) if validate else None
     model = with_input_scale(trained(dataset), scale, dataset)
-    report = saved(model, path, trainer.evaluate(model, dataset).accuracy_integer)
-    return TrainedModel(
-        **vars(report), validation=validation, validation_group=by_group, search=found
-    )
+    model_file.save(model, path)
+    neurons = [node.size for node in model.integers.of_type(ir.Neurons)]
+    accuracy = trainer.evaluate(model, dataset).accuracy_integer if dataset.labels else None
+    return TrainedModel(path, model.hash, neurons, accuracy, validation, by_group, found)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _understood(data: Dataset) -> str:
@@ -139,7 +173,7 @@ def _understood(data: Dataset) -> str:
         ("groups", len(groups) or None),
         ("rate", f"{data.rate:g} Hz" if data.rate else "not known; --rate gives it"),
     ]
-    return table([row for row in rows if row[1] is not None])
+    return facts(rows)
 
 
 def _classes(data: Dataset) -> str:
@@ -147,5 +181,5 @@ def _classes(data: Dataset) -> str:
     sizes = list(map(len, data.cases)) if data.continuous else None
     counts = np.bincount(data.class_indices(names), sizes)
     unit = " samples" if data.continuous else ""
-    listed = [f"{name} ({count:,.0f}{unit})" for name, count in zip(names, counts, strict=True)]
-    return f"{len(names)}: {', '.join(listed[:30])}" + (", ..." if len(names) > 30 else "")
+    each = [f"{name} ({count:,.0f}{unit})" for name, count in zip(names, counts, strict=True)]
+    return f"{len(names)}: {', '.join(each[:30])}" + (", ..." if len(names) > 30 else "")
