@@ -38,6 +38,7 @@ def test_each_option_learns_and_the_row_order_changes_nothing(options, tmp_path)
             smells(tmp_path, "a.npz", shuffled=shuffled),
             tmp_path / "m.onnx",
             kind="rank",
+            validate=shuffled,
             **options,
         ).hash
         for shuffled in (False, True)
@@ -47,6 +48,19 @@ def test_each_option_learns_and_the_row_order_changes_nothing(options, tmp_path)
     assert result.accuracy_forced > 0.9
     assert result.agreement > 0.95
     assert result.spikes_to_decision < 6
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"margin": 0}, "--margin must be from 1 to 17"),
+        ({"encoder": "paper", "constants": [1, np.nan] * 4}, "must be 8 positive numbers"),
+        ({"encoder": "paper", "constants": [1, np.inf] * 4}, "must be 8 positive numbers"),
+    ],
+)
+def test_bad_options_are_named(options, message, tmp_path):
+    with pytest.raises(spikec.ModelError, match=message):
+        spikec.train(smells(tmp_path, "a.npz", 9), tmp_path / "m.onnx", kind="rank", **options)
 
 
 def test_orders_of_spikes_as_training_data(tmp_path):

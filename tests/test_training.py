@@ -9,12 +9,17 @@ from spikec.training.rules import default_design
 from spikec.training.task import Task
 
 
+@pytest.fixture(scope="module")
+def default_model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("default") / "motion.onnx"
+    return spikec.train(bundled_data("BasicMotions", "TRAIN"), path, validate=False).model
+
+
 # Half the instructions of an int8 CNN on CMSIS-NN.
 @pytest.mark.parametrize(("board", "most"), [("nucleo_f411re", 8287), ("nucleo_l073rz", 16_680)])
-def test_the_default_classifier_stays_cheap(board, most, tmp_path):
-    data = bundled_data("BasicMotions", "TRAIN")
-    model = spikec.train(data, tmp_path / "motion.onnx", validate=False).model
-    checked = spikec.verify(spikec.compile(model, tmp_path / "project", board=board).project, data)
+def test_the_default_classifier_stays_cheap(board, most, default_model, tmp_path):
+    project = spikec.compile(default_model, tmp_path / "project", board=board).project
+    checked = spikec.verify(project, bundled_data("BasicMotions", "TRAIN"))
     assert (checked.mismatches, checked.accuracy) == (0, 1)
     assert checked.cost_per_case <= most
 

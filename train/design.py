@@ -37,16 +37,23 @@ class Design:
     schedule: Schedule
 
 
+def single_spike_layers(
+    features: int, encoders: int, hidden: int
+) -> tuple[CubaEncoder, list[SrmLayer]]:
+    """An encoder, and a layer of any `hidden` neurons, with time constants tuned together."""
+    encoder = CubaEncoder(features, encoders, mix=True, tau=tau_of(156), peak_rates=(0.3, 0.7))
+    if not hidden:
+        return encoder, []
+    return encoder, [SrmLayer(encoders, hidden, tau_m=tau_of(200), tau_s=tau_of(94))]
+
+
 def build(design: Design, task: Task) -> SrmClassifier:
     """An untrained network, which still needs `fit_input`."""
     sampler = Sampler(task.channels, design.factor, design.motion, design.history)
     steps = math.ceil(task.length / design.factor)
     encoder: Encoder
     if design.hidden:
-        encoder = CubaEncoder(
-            sampler.size, design.encoders, mix=True, tau=tau_of(156), peak_rates=(0.3, 0.7)
-        )
-        layers = [SrmLayer(design.encoders, design.hidden, tau_m=tau_of(200), tau_s=tau_of(94))]
+        encoder, layers = single_spike_layers(sampler.size, design.encoders, design.hidden)
         gain = 6 / steps
     else:
         encoder, layers = CountingEncoder(sampler.size, design.encoders), []

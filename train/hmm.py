@@ -119,6 +119,11 @@ def _fitting_encoder(
 
 @dataclass(frozen=True)
 class _School:
+    """Teaches pupils, which are machines with a circuit each, on one data set.
+
+    An order lists the steps to run, with -1 where a new stream starts. `order` is the data's own.
+    """
+
     encoder: tuple[Node, ...]
     mode: Mode
     spikes: Spikes

@@ -231,6 +231,14 @@ class SrmLayer(nn.Module):
         return srm_spikes(drive, self.decays, self.sharpness)
 
 
+def spike_trains(encoder: Encoder, layers: nn.ModuleList, values: Tensor) -> list[Tensor]:
+    """Of the encoder and of each layer, from the sampler's output."""
+    trains = [encoder(values)]
+    for layer in layers:
+        trains.append(layer(trains[-1]))
+    return trains
+
+
 class CountReadout(nn.Module):
     """Scores each class by the spikes of its neuron; `gain` turns counts into logits."""
 
@@ -322,9 +330,7 @@ class SrmClassifier(nn.Module):
         """`spikes`, from the sampler's output and each case's number of steps."""
         if self.hold > 1:
             values, steps = values.repeat_interleave(self.hold, 1), steps * self.hold
-        trains = [self.encoder(values)]
-        for layer in self.layers:
-            trains.append(layer(trains[-1]))
+        trains = spike_trains(self.encoder, self.layers, values)
         running = within(steps, trains[0].shape[1])
         return trains if running.all() else [train * running for train in trains]
 

@@ -151,5 +151,7 @@ class _Trainer:
         margin = self.settings.margin
         if margin is None:
             margin = next(m for m in margins if np.mean(seen.causal(m)[0] == truth) >= enough)
+        elif not 1 <= margin <= margins[-1]:
+            raise ModelError(f"--margin must be from 1 to {margins[-1]} for these sensors")
         usual = round(max(float(seen.distance.mean()), 1) * 2**USUAL_BITS)
         return first, replace(matcher, margin=margin, usual=usual)

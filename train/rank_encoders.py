@@ -25,9 +25,10 @@ def fit_encoder(
     centred = logarithms - offset
     centred -= centred.mean(1, keepdims=True)
     if kind == "paper":
-        if constants is None or len(constants) != sensors or not min(constants) > 0:
+        given = np.array(constants, np.float64)
+        if given.shape != (sensors,) or not ((given > 1e-30) & (given < 1e30)).all():
             raise ModelError(f"--constants must be {sensors} positive numbers, one a sensor")
-        offset, gain = np.zeros(sensors), 1 / np.array(constants, np.float64)
+        offset, gain = np.zeros(sensors), 1 / given
     elif kind == "early":
         offset, gain = _for_a_telling_first_spike(centred, owners, offset)
     else:

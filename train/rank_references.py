@@ -76,9 +76,9 @@ def by_rce(cases: RankMatcher, budget: int, seed: int) -> RankMatcher:
         before = fields.tolist()
         for case in order:
             owner = cases.owners[case]
-            distances = distances_between(cases.distance, cases.ranks[[case]], cases.ranks[chosen])[
-                0
-            ]
+            [distances] = distances_between(
+                cases.distance, cases.ranks[[case]], cases.ranks[chosen]
+            )
             rivals = cases.owners[chosen] != owner
             fields = np.where(rivals, np.minimum(fields, distances.clip(min=1)), fields)
             if room[owner] and not (distances < fields)[~rivals].any():

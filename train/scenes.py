@@ -8,17 +8,20 @@ import numpy as np
 from spikec.compiler.ir import Array
 from spikec.datasets.rest import Posture, Postures, rest
 
+# The class, the first sample and the end of a stretch of real data.
+Span = tuple[int, int, int]
+
 SCENE_WINDOWS = 3
+# Between leaving classes as frequent as in the data, 0, and making them equally so, 1.
+_BALANCE = 0.5
 _WARP = 0.15
 _FOREIGN_SHARE, _RESTING_SHARE = 0.1, 0.12
 
 
 @dataclass
 class Scene:
-    """`spans` are the class, the first sample and the end of each stretch of real data."""
-
     pieces: list[Array] = field(default_factory=list)
-    spans: list[tuple[int, int, int]] = field(default_factory=list)
+    spans: list[Span] = field(default_factory=list)
     length: int = 0
 
     def add(self, samples: Array, target: int | None = None) -> None:
@@ -29,10 +32,7 @@ class Scene:
 
 
 class Scenes:
-    """Draws scenes of at least `length` samples. `window` is what one decision rests on.
-
-    `balance` runs from 0, where classes come as often as in the data, to 1, where all come alike.
-    """
+    """Draws scenes of at least `length` samples. `window` is what one decision rests on."""
 
     def __init__(
         self,
@@ -40,7 +40,6 @@ class Scenes:
         targets: Array,
         window: int,
         spread: Array,
-        balance: float,
         random: np.random.Generator,
     ) -> None:
         self.cases, self.targets, self.window = cases, targets, window
@@ -48,7 +47,7 @@ class Scenes:
         self._postures = Postures(cases)
         self.length = SCENE_WINDOWS * window
         sizes = np.array([max(len(case) / window, 1) for case in cases])
-        self._odds = np.cumsum(sizes / np.bincount(targets, sizes)[targets] ** balance)
+        self._odds = np.cumsum(sizes / np.bincount(targets, sizes)[targets] ** _BALANCE)
 
     def of_events(self) -> Scene:
         kind = self.random.random()

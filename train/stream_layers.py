@@ -36,16 +36,11 @@ class LeakyReadout(nn.Module):
 
 
 class StreamNetwork(nn.Module):
+    """The parts of a recogniser. Training runs the sampler ahead of the others."""
+
     def __init__(
         self, sampler: Sampler, encoder: CubaEncoder, layers: list[SrmLayer], readout: LeakyReadout
     ) -> None:
         super().__init__()
         self.sampler, self.encoder, self.readout = sampler, encoder, readout
         self.layers = nn.ModuleList(layers)
-
-    def spikes(self, steps: Tensor) -> list[Tensor]:
-        """Of the encoder and of each layer, from what the sampler has made."""
-        trains = [self.encoder(steps)]
-        for layer in self.layers:
-            trains.append(layer(trains[-1]))
-        return trains

@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn.functional import avg_pool1d, softplus
 
 from spikec.compiler.ir import Array
+from spikec.training.scenes import Span
 
-Span = tuple[int, int, int]
 # What a wrong class or a miss costs, beside a false alarm.
 _ERROR_WEIGHT = 4.0
 

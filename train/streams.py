@@ -14,19 +14,18 @@ from spikec.datasets import Dataset
 from spikec.datasets.rest import Postures, rest
 from spikec.datasets.streams import StreamTask
 from spikec.targets.board_table import Board
+from spikec.training.design import single_spike_layers
 from spikec.training.export import body_nodes
 from spikec.training.fitting import Progress, minimise, reproducibly
-from spikec.training.layers import CubaEncoder, Sampler, SrmLayer, tau_of
-from spikec.training.scenes import Scenes
+from spikec.training.layers import Sampler, spike_trains
+from spikec.training.scenes import Scenes, Span
 from spikec.training.sizing import first_that_fits
 from spikec.training.stream_layers import LeakyReadout, StreamNetwork
-from spikec.training.stream_targets import Goal, Span, Targets
+from spikec.training.stream_targets import Goal, Targets
 
 _BATCH = 32
 _SCENES_AT_ONCE = 64
 _FEWEST_SCENES, _MOST_SCENES, _SCENE_NUMBERS = 512, 8192, 100_000_000
-# Between leaving classes as frequent as in the data, 0, and making them equally so, 1.
-_BALANCE = 0.5
 # Real life has far more rest than the scenes, so a gesture needs these log odds more.
 _CAUTION = 0.75
 _INPUT_LIMIT = 16  # standard deviations, at which the integer input saturates
@@ -91,7 +90,6 @@ def train_recogniser(
             data.class_indices(classes),
             task.window,
             sampler.spread.numpy(),
-            _BALANCE,
             np.random.default_rng(seed % 2**64),
         )
         _fit(network, *_staged(scenes, sampler, goal), goal, design, progress)
@@ -110,11 +108,7 @@ def _with_rest(data: Dataset, task: StreamTask) -> tuple[Dataset, StreamTask]:
 
 
 def _network(design: StreamDesign, sampler: Sampler, goal: Goal) -> StreamNetwork:
-    encoder = CubaEncoder(
-        sampler.size, design.encoders, mix=True, tau=tau_of(156), peak_rates=(0.3, 0.7)
-    )
-    hidden = [design.hidden] if design.hidden else []
-    layers = [SrmLayer(encoder.size, size, tau_m=tau_of(200), tau_s=tau_of(94)) for size in hidden]
+    encoder, layers = single_spike_layers(sampler.size, design.encoders, design.hidden)
     leaks = (1, max(round(math.log2(goal.window) + 0.4), 2))
     readout = LeakyReadout(design.hidden or encoder.size, len(goal.silent), leaks)
     return StreamNetwork(sampler, encoder, layers, readout)
@@ -151,7 +145,7 @@ def _fit(
         gain, offset = (design.jitter * torch.randn(2, _BATCH, 1, channels)).unbind()
         steps = scenes[batch] * (1 + gain).repeat(1, 1, 2)
         steps[..., :channels] += offset
-        trains = network.spikes(steps)
+        trains = spike_trains(network.encoder, network.layers, steps)
         activity = sum(train.mean() for train in trains)
         loss = goal.loss(network.readout(trains[-1]), targets[batch])
         return loss + design.activity_cost * activity
