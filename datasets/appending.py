@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from spikec.datasets.dialect import quoted
+
 
 class GrowingTable:
     """The file appears with its first rows. Each row ends with the label, which so stays exact."""
@@ -18,18 +20,22 @@ class GrowingTable:
     def append(self, rows: Sequence[Sequence[str]], starts_case: bool) -> None:
         """The rows are on the disk when it returns. If they cannot all be, none is."""
         lead = [""] * starts_case if self.rows else [",".join([*self._names, "label"])]
-        lines = (",".join([*row, _quoted(self._label)]) for row in rows)
+        lines = (",".join([*row, quoted(self._label)]) for row in rows)
         text = "".join(f"{line}\n" for line in (*lead, *lines)).encode()
-        self.path = self.path or self._new_file()
-        size = self.path.stat().st_size
+        path = self.path or self._new_file()
+        size = path.stat().st_size
         try:
-            with self.path.open("ab") as stream:
+            with path.open("ab") as stream:
                 stream.write(text)
                 stream.flush()
                 os.fsync(stream.fileno())
         except BaseException:
-            os.truncate(self.path, size) if size else self.path.unlink()
+            if self.path:
+                os.truncate(path, size)
+            else:
+                path.unlink()
             raise
+        self.path = path
         self.cases += starts_case or not self.rows
         self.rows += len(rows)
 
@@ -45,7 +51,3 @@ def _created(path: Path) -> bool:
     except FileExistsError:
         return False
     return True
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'

@@ -1,6 +1,8 @@
 """Tables or Edge Impulse files, alone or in a folder or archive, as one data set."""
 
 import re
+import shlex
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -17,13 +19,14 @@ from spikec.datasets.rows import read_tables
 
 TABLES = (".csv", ".tsv", ".txt", ".dat", ".log")
 _RATE_TOLERANCE = 1.1
-_UNDECODED = re.compile(r"[\ud800-\udfff\ufffd]")
+_MOST_LISTED = 32
 _EXPORTED_TIME_UNIT = 1e-3  # Edge Impulse's `timestamp`
 
 
 def read_collection(origin: Path, files: Sequence[File], reading: Reading) -> Dataset:
     entries = _entries(origin, files)
-    files, notes = _of_part(origin, _data_files(origin, files), entries, reading.part)
+    files, notes = _data_files(origin, files)
+    files, about_part = _of_part(origin, files, entries, reading.part)
     places.require_one_file_a_recording(files)
     if files[0].suffix == ".json":
         found = read_samples(files, reading)
@@ -32,24 +35,24 @@ def read_collection(origin: Path, files: Sequence[File], reading: Reading) -> Da
         found = read_tables(files, reading, _EXPORTED_TIME_UNIT if is_export else None)
     if not found.each:
         raise DataError(f"{origin}: there are no samples")
+    [(name, count)] = Counter(found.channels).most_common(1)
+    if count > 1:
+        raise DataError(f"{origin}: --columns picks {name!r} twice")
     as_read = found.channels
     if reading.sort_channels and not reading.columns:
         _sort_channels(origin, found)
     _label(origin, found.each, entries, reading)
     _group(found.each, reading)
     rate, about_rate = _rate(found.each, reading)
-    notes += [*found.notes, *about_rate]
+    notes += [*about_part, *found.notes, *about_rate]
     names, left_out = tuple(found.channels), tuple(found.left_out)
     base = Dataset(
         str(origin), [], None, names, left_out, rate, is_recorded=True, notes=tuple(notes)
     )
-    data = cut(found, replace(base, is_reordered=found.channels != as_read), reading)
-    for name in filter(_UNDECODED.search, [*names, *set(data.labels or ())]):
-        raise DataError(f"{origin}: the name {name!r} is not UTF-8 text; rename it")
-    return data
+    return cut(found, replace(base, is_reordered=found.channels != as_read), reading)
 
 
-def _data_files(origin: Path, files: Sequence[File]) -> list[File]:
+def _data_files(origin: Path, files: Sequence[File]) -> tuple[list[File], list[str]]:
     """Of JSON files and tables, the kind that there are more of: the rest describe them."""
     tables = [file for file in files if file.suffix in TABLES]
     samples = [file for file in files if file.suffix == ".json"]
@@ -57,7 +60,11 @@ def _data_files(origin: Path, files: Sequence[File]) -> list[File]:
         raise DataError(f"{origin}: spikec does not read CBOR files; export as JSON or CSV")
     if not tables and not samples:
         raise DataError(f"{origin}: it holds no {', '.join(TABLES)} or .json file")
-    return max(tables, samples, key=len)
+    others, taken = sorted((samples, tables), key=len)
+    if not others:
+        return taken, []
+    more = f", and {len(others) - 1:,} more like it" if len(others) > 1 else ""
+    return taken, [f"{others[0]}: left out{more}, as the data is in {taken[0].suffix} files"]
 
 
 def _entries(origin: Path, files: Sequence[File]) -> dict[File, Entry]:
@@ -87,15 +94,18 @@ def _sort_channels(origin: Path, found: Recordings) -> None:
     """By name in any letter case, s2 before s10."""
     keys = [re.sub(r"\d+", lambda n: n[0].zfill(20), name.casefold()) for name in found.channels]
     order = sorted(range(len(keys)), key=keys.__getitem__)
-    if order != sorted(order):
-        found.channels = [found.channels[place] for place in order]
-        for each in found.each:
-            each.values = each.values.take(order, axis=1)
-        found.notes.insert(
-            0,
-            f"{origin}: the model takes its channels in the order of their names, not that of the "
-            "files; --columns sets another order",
-        )
+    moved = next((place for place, old in enumerate(order) if place != old), None)
+    if moved is None:
+        return
+    as_read = shlex.quote(",".join(found.channels)) if len(order) <= _MOST_LISTED else "with it"
+    found.channels = [found.channels[place] for place in order]
+    for each in found.each:
+        each.values = each.values.take(order, axis=1)
+    found.notes.insert(
+        0,
+        f"{origin}: the model takes its channels sorted by name, so sample[{moved}] in C is "
+        f"{found.channels[moved]!r}; for the files' order, pass --columns {as_read}",
+    )
 
 
 def _label(

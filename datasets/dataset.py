@@ -5,14 +5,12 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Case = NDArray[np.float32]
-NOT_UTF8 = "not UTF-8 text; save it as UTF-8"
 
 
 class DataError(ValueError):
@@ -136,13 +134,6 @@ class Dataset:
         return np.fromiter(map(of_label.__getitem__, labels), np.int64)
 
 
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise DataError(f"{path}: {NOT_UTF8}") from error
-
-
 def label_key(label: str) -> tuple[float, str]:
     """What makes two labels the same: `Walk` is `walk`, and `1.0` is `1`."""
     text = " ".join(unicodedata.normalize("NFC", label).casefold().split())
@@ -150,8 +141,8 @@ def label_key(label: str) -> tuple[float, str]:
         number = float(text)
     except ValueError:
         return math.inf, text
-    # Beyond 2**53 a float cannot tell neighbouring identifiers apart.
-    return (number, "") if abs(number) < 2**53 else (math.inf, text)
+    # Python reads 1_2 as 12, and beyond 2**53 a float cannot tell neighbouring identifiers apart.
+    return (number, "") if "_" not in text and abs(number) < 2**53 else (math.inf, text)
 
 
 def checked_case(values: NDArray[np.generic], place: str) -> Case:

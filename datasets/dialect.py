@@ -7,14 +7,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
 
-from spikec.datasets.dataset import NOT_UTF8, DataError
-from spikec.datasets.files import File
+from spikec.datasets.dataset import DataError
+from spikec.datasets.files import UNREADABLE, File
+from spikec.datasets.header import require_width
 
-MAX_COLUMNS = 32_768
 NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)(e[-+]?\d++)?|[-+]?(nan|inf)", re.IGNORECASE)
-NOISE = (
-    "\ufffd\u2e2e\0"  # a board's first bytes after a reset; the second is the Arduino IDE's sign
-)
+# A board's first bytes after a reset. The second is how the Arduino IDE shows them.
+NOISE = f"{UNREADABLE}\u2e2e\0"
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _PAIR_START, _PAIR_END = r"[\s>{]*+", r"(?:[\s,;|}]++|$)"
 _NUMBER_OR_WORD = r'"?([-+]?[\d.]++(?:[eE][-+]?\d++)?+|[^\s,;|:="}]++)"?'
@@ -60,6 +59,10 @@ def split(line: str, separator: str) -> list[str]:
     line = " ".join(line.split()) if separator == " " else line
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     return [cell.strip() for cell in cells]
+
+
+def quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"'
 
 
 def is_blank(line: str) -> bool:
@@ -108,23 +111,19 @@ def _delimited(file: File, lines: Lines, known: set[str]) -> Dialect:
     # Comments can outnumber the rows.
     proper = [line for line in lines.values() if not line.startswith("#")] or [*lines.values()]
     separator, width = _separator(proper)
-    if width > MAX_COLUMNS:
-        raise DataError(f"{file}: it has {width:,} columns, past the limit of {MAX_COLUMNS:,}")
+    require_width(file, width)
     cells = {number: split(line.lstrip(NOISE), separator) for number, line in lines.items()}
     first = _first_row(cells, width, known)
-    if first is None and any(NOISE[0] in line for line in proper):
-        raise DataError(f"{file}: {NOT_UTF8}")
     if first is None:
         raise NoNumbersError(
-            f"{file}: there are no rows of numbers without units or thousands separators"
+            f"{file}: there are no rows of numbers; a table must be UTF-8 text, and its numbers "
+            "have no units or thousands separators"
         )
     rows = [row for number, row in cells.items() if number >= first]
     ends_empty = 2 * sum(not row[-1] for row in rows if row) > len(rows)
     may_lack_a_name = ends_empty or lines[first].startswith('"') or _are_numbered(rows)
     headers = _headers(cells, first, width, width - may_lack_a_name)
     names = _names(cells[headers[0]] if headers else None, width, ends_empty)
-    if any(NOISE[0] in name for name in names):
-        raise DataError(f"{file}: line {headers[0]}: {NOT_UTF8}")
     above = [number for number in lines if number < first]
     return Dialect(
         separator,
@@ -191,7 +190,7 @@ def _could_be_header(row: list[str], width: int) -> bool:
     """Titles have other widths, or one cell."""
     fits = len(row) >= width - 1 and not any(row[width:]) and any(map(str.isalnum, "".join(row)))
     is_setting = len(row) < width and any(map(NUMBER.fullmatch, row[1:2])) and not any(row[2:])
-    is_noise = NOISE[0] in "".join(row) and any(map(NUMBER.fullmatch, row))
+    is_noise = UNREADABLE in "".join(row) and any(map(NUMBER.fullmatch, row))
     return fits and sum(map(bool, row)) >= min(width, 2) and not (is_setting or is_noise)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from spikec.datasets.dataset import DataError, Reading, checked_case
 from spikec.datasets.files import File
+from spikec.datasets.header import Header, require_width
 from spikec.datasets.recording import Recording, Recordings
 
 INDEX = "info.labels"
@@ -41,7 +42,9 @@ def _expecting(file: File, what: str) -> Iterator[None]:
     except DataError:
         raise
     except json.JSONDecodeError as error:
-        raise DataError(f"{file}: line {error.lineno}: {error.msg}; is it cut short?") from error
+        raise DataError(
+            f"{file}: line {error.lineno}: {error.msg}; is it cut short, or not UTF-8?"
+        ) from error
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError):
         raise DataError(f"{file}: this is not {what}; export it again") from None
 
@@ -69,6 +72,7 @@ def read_samples(files: Sequence[File], reading: Reading) -> Recordings:
         with _expecting(file, "an Edge Impulse sample, with sensors and a row of values a step"):
             payload = json.loads(file.text())["payload"]
             names = [sensor["name"].strip() for sensor in payload["sensors"]]
+            require_width(file, len(names))
             values = np.array(payload["values"], np.float64)
             if values.shape == (0,):
                 found.notes.append(f"{file}: it has no samples, and is left out")
@@ -76,26 +80,20 @@ def read_samples(files: Sequence[File], reading: Reading) -> Recordings:
             values = values.reshape(len(values), len(names))
             interval, device = float(payload.get("interval_ms") or 0), payload.get("device_name")
         found.channels = found.channels or names
-        if not names or (not reading.columns and len(names) != len(found.channels)):
+        if not names:
+            raise DataError(f"{file}: it names no sensor; export it again")
+        if not reading.columns and len(names) != len(found.channels):
             raise DataError(
-                f"{file}: it has {len(names)} sensor(s), unlike {files[0]}; "
+                f"{file}: it has {len(names)} sensor(s), unlike {found.each[0].file}; "
                 "name those to use with --columns"
             )
-        places = [_place(file, names, name) for name in found.channels]
+        places = list(map(Header(file, names).require, found.channels))
         if not found.each:
             found.channels = [names[place] for place in places]
         rate = 1000 / interval if 1e-6 < interval < 1e12 else None
-        recording = Recording(file, checked_case(values[:, places], str(file)), rate=rate)
-        recording.timed = True
+        case = checked_case(values[:, places], str(file))
+        recording = Recording(file, case, rate=rate, timed=True)
         if device and (reading.group or "").casefold() in ("device", "device_name"):
             recording.groups = recording.throughout(str(device))
         found.each.append(recording)
     return found
-
-
-def _place(file: File, names: list[str], wanted: str) -> int:
-    places = [place for place, name in enumerate(names) if name.casefold() == wanted.casefold()]
-    places = places or [place for place in range(len(names)) if str(place + 1) == wanted]
-    if len(places) != 1:
-        raise DataError(f"{file}: it needs one sensor {wanted!r}, and has {', '.join(names[:12])}")
-    return places[0]

@@ -16,8 +16,10 @@ from spikec.datasets.dataset import DataError
 MAX_FILES = 200_000
 MAX_UNPACKED_BYTES = 4 << 30
 MAX_PACKING = 200  # text of real measurements packs 3 to 20 times
+_ANY_PACKING_BYTES = 16 << 20
 ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
-_ABOUT = ("readme", "license", "licence", "metadata.", "annotation.", "requirements.")
+UNREADABLE = "\ufffd"
+_ABOUT = ("readme", "license.", "licence.", "metadata.", "annotation.", "requirements.")
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class File:
         return self.place.suffix.lower()
 
     def open(self) -> IO[str]:
-        """A serial line's noise is not UTF-8. It reads as U+FFFD, and spoils only its own row."""
+        """A serial line's noise is not UTF-8. It reads as UNREADABLE, and spoils only its row."""
         return io.TextIOWrapper(self.binary(), encoding="utf-8-sig", errors="replace")
 
     def text(self) -> str:
@@ -52,8 +54,8 @@ def files_in(path: Path, archives: ExitStack) -> list[File]:
     """All but hidden files and those about the data, in the order of their places."""
     found = []
     for file in _walk(path, archives):
-        *folders, name = (part.lower() for part in file.place.parts)
-        if not (any(map(_is_hidden, [*folders, name])) or name.startswith(_ABOUT)):
+        is_about = file.place.name.lower().startswith(_ABOUT)
+        if not (is_about or any(map(_is_hidden, file.place.parts))):
             found.append(file)
         if len(found) > MAX_FILES:
             raise DataError(f"{path}: it holds more than the limit of {MAX_FILES:,} files")
@@ -61,7 +63,8 @@ def files_in(path: Path, archives: ExitStack) -> list[File]:
 
 
 def _is_hidden(name: str) -> bool:
-    return name.startswith((".", "~", "__")) or name == "meta"  # phyphox's notes on the phone
+    """Also Office's lock files, macOS's attributes in a zip, and phyphox's notes on the phone."""
+    return name.startswith((".", "~$")) or name.lower() in ("__macosx", "meta")
 
 
 def _walk(path: Path, archives: ExitStack) -> Iterator[File]:
@@ -104,7 +107,7 @@ def open_archive(path: Path) -> zipfile.ZipFile:
 def _members(path: Path, folder: PurePosixPath, archives: ExitStack) -> Iterator[File]:
     archive = archives.enter_context(open_archive(path))
     size = sum(member.file_size for member in archive.infolist())
-    if size > min(MAX_UNPACKED_BYTES, max(MAX_PACKING * path.stat().st_size, 16 << 20)):
+    if size > min(MAX_UNPACKED_BYTES, max(MAX_PACKING * path.stat().st_size, _ANY_PACKING_BYTES)):
         raise DataError(
             f"{path}: it unpacks to {size:,} bytes, past the limit of 4 GiB or {MAX_PACKING} times "
             "its size; if that is right, unpack it and name the folder"

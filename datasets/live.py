@@ -50,8 +50,9 @@ def _cells(line: str) -> list[str]:
 
 def _row(line: str) -> tuple[list[str], list[str]] | None:
     """Its names, where it has them, and its numbers as text."""
-    matches = [match for cell in _cells(line) if (match := _CELL.fullmatch(cell))]
-    if not matches or len(matches) < len(_cells(line)):
+    cells = _cells(line)
+    matches = [match for cell in cells if (match := _CELL.fullmatch(cell))]
+    if not matches or len(matches) < len(cells):
         return None
     return [match[1] or "" for match in matches], [match[2] for match in matches]
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from spikec.datasets.dataset import DataError
 from spikec.datasets.files import File
+from spikec.datasets.header import require_width
 from spikec.datasets.table import Column, Table
 
 START = re.compile(r"""[\s,"]1:[^\s:,"]++[\s,"]++2:""")
@@ -22,6 +23,7 @@ def read_numbered(file: File, lines: Iterable[str]) -> Table:
             continue
         head, *pairs = line.split()
         own = [pair.partition(":")[0] for pair in pairs]
+        require_width(file, len(own))
         names = names or own
         if not _LINE.fullmatch(line) or own != names:
             raise DataError(

@@ -13,7 +13,7 @@ import pandas as pd
 
 from spikec.datasets import numbered
 from spikec.datasets.dataset import DataError
-from spikec.datasets.dialect import NOISE, NUMBER, Dialect, dialect_of, is_blank, split
+from spikec.datasets.dialect import NOISE, NUMBER, Dialect, dialect_of, is_blank, quoted, split
 from spikec.datasets.files import File
 from spikec.datasets.table import Column, Places, Table, listed
 
@@ -75,6 +75,12 @@ def _unwrapped(lines: list[str]) -> list[str]:
 
 
 class _Parser:
+    """Takes a file block by block, and keeps the numbers of the lines that are no rows.
+
+    Such a line is `blank`, one of the `restarts` (the header again), one of the `messages` (by its
+    text without digits), or `garbled`. `faults` says what is wrong with a line.
+    """
+
     def __init__(self, file: File, dialect: Dialect, text_columns: Collection[str]) -> None:
         self.file, self.dialect = file, dialect
         self.width = len(dialect.names)
@@ -83,7 +89,7 @@ class _Parser:
         self.as_text = [
             place for place, name in enumerate(dialect.names) if name.casefold() in wanted
         ]
-        self.quoted = re.compile(rf'(?<![^{self.separator}]) *+"(?:[^"]|"")*+"')
+        self.quoted_cell = re.compile(rf'(?<![^{self.separator}]) *+"(?:[^"]|"")*+"')
         self.plainly_quoted = re.compile(
             rf'(?:[^"]*+(?<![^{self.separator}])"[^"{self.separator}]*+")++[^"]*+'
         )
@@ -138,7 +144,7 @@ class _Parser:
         if self.dialect.separator == " ":
             return [
                 "\t".join(
-                    [_quote(cell) for cell in split(line, " ")] if '"' in line else line.split()
+                    [quoted(cell) for cell in split(line, " ")] if '"' in line else line.split()
                 )
                 for line in lines
             ]
@@ -149,7 +155,7 @@ class _Parser:
         if is_blank(line):
             self.blank.append(number)
             return ""
-        bare = self.quoted.sub("_", row) if '"' in row else row
+        bare = self.quoted_cell.sub("_", row) if '"' in row else row
         cells = bare.split(self.separator)
         spare = len(cells) - self.width
         fits = len(cells) >= self.dialect.filled and not "".join(cells[self.width :]).strip()
@@ -255,17 +261,13 @@ class _Parser:
             self.dialect.names,
             [Column(c.numbers[rows], None if c.words is None else c.words[rows]) for c in columns],
             lines,
-            self.dialect.named,
             breaks[(breaks > 0) & (breaks < len(lines))].astype(np.int64),
             self.garbled,
             self.faults[self.garbled[0]] if self.garbled else "",
+            named=self.dialect.named,
             stamps=np.array(self.stamps[rows], object) if self.stamps else None,
             notes=[f"{self.file}: {note}" for note in notes],
         )
-
-
-def _quote(cell: str) -> str:
-    return '"' + cell.replace('"', '""') + '"'
 
 
 def _lacks_digits(cells: list[str]) -> bool:

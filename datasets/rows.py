@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from spikec.datasets.clock import GAP_STEPS, Clock, clock_of, garbled_times, timing
 from spikec.datasets.columns import IDENTIFIER, channels_of, group_column, label_column
-from spikec.datasets.dataset import NOT_UTF8, Case, DataError, Layout, Reading
-from spikec.datasets.dialect import NOISE, NoNumbersError
-from spikec.datasets.files import File
+from spikec.datasets.dataset import Case, DataError, Layout, Reading
+from spikec.datasets.dialect import NoNumbersError
+from spikec.datasets.files import UNREADABLE, File
 from spikec.datasets.parsing import read_table
 from spikec.datasets.recording import Names, Recording, Recordings, changes, usual_length
 from spikec.datasets.table import Places, Table, listed
 
-MOST_DROPPED = 0.05
+_MOST_DROPPED = 0.05
 _WILD_RANGES = 20
 _FAILED_READINGS = (-1, -127, -999, -9999)
 Mask = NDArray[np.bool_]
@@ -91,9 +91,8 @@ def _recording(
     if reading.layout is not Layout.ROWS:
         breaks = _breaks(table, unused, kept)
         if clock:
-            breaks = np.union1d(
-                breaks, _time(recording, clock, kept, breaks, lines, reading, found)
-            )
+            gaps = _time(recording, clock, kept, breaks, lines, reading, found)
+            breaks = np.union1d(breaks, gaps)
         recording.breaks = breaks.tolist()
     if reading.layout is Layout.CASES:
         _note_short_cases(recording, lines, found.notes)
@@ -112,7 +111,7 @@ def _kept(
     faulty: dict[str, Mask] = {"value": np.asarray(~np.isfinite(values).all(axis=1))}
     for what, names in named.items():
         if names is not None:
-            unusable = {name for name in set(names) if not name or NOISE[0] in name}
+            unusable = {name for name in set(names) if not name or UNREADABLE in name}
             faulty[what] = np.fromiter(map(unusable.__contains__, names), bool, len(names))
     if clock:
         faulty["time"] = garbled_times(clock, table.breaks)
@@ -130,14 +129,14 @@ def _kept(
             found = f"holds {word!r}, not a finite number" if word else "is empty"
             fault = f"line {dropped[0]}, column {table.names[place]!r} {found}"
         elif names is not None and names[row]:
-            fault = f"line {dropped[0]}: the {what} is {NOT_UTF8}"
+            fault = f"line {dropped[0]}: the {what} is not UTF-8 text"
         else:
             fault = f"line {dropped[0]} has no {'readable ' * (what == 'time')}{what}"
     good, total = table.lines[~wrong], len(table.lines) + len(table.garbled)
     counted = len(dropped)
     if len(good) >= 10:
         counted -= int(dropped[0] < good[0]) + int(dropped[-1] > good[-1])
-    if counted > MOST_DROPPED * total:
+    if counted > _MOST_DROPPED * total:
         raise DataError(
             f"{table.file}: {fault}; {len(dropped):,} of {total:,} rows have faults "
             f"({listed(dropped)}), too many to drop; correct or delete them"

@@ -9,7 +9,7 @@ import numpy as np
 
 from spikec.datasets.dataset import DataError, Dataset, label_key
 
-MODES = ("events", "states", "cases")
+_MODES = ("events", "states", "cases")
 SHORTEST_WINDOW, LONGEST_WINDOW = 8, 16_384
 _WINDOW_SECONDS, _WINDOW_SAMPLES = 2, 100
 _LONGEST_GESTURE_SPANS = 2
@@ -40,8 +40,8 @@ def stream_task(
     window: int | None = None,
 ) -> StreamTask | None:
     """None for a classifier of cut cases, which is the default for .ts and .npz archives."""
-    if mode not in (None, *MODES):
-        raise DataError(f"unknown mode {mode!r}; choose one of {', '.join(MODES)}")
+    if mode not in (None, *_MODES):
+        raise DataError(f"unknown mode {mode!r}; choose one of {', '.join(_MODES)}")
     asked = background is not None or window is not None
     if mode == "cases" and (asked or data.continuous):
         raise DataError(

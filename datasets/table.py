@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from spikec.datasets.dataset import DataError, label_key
-from spikec.datasets.files import File
+from spikec.datasets.dataset import label_key
+from spikec.datasets.header import Header
 from spikec.datasets.recording import Names
 
 Numbers = NDArray[np.float64]
@@ -53,9 +52,8 @@ class Column:
             cells = np.where(pd.isna(self.words), cells, self.words)
         codes, distinct = pd.factorize(cells)
         first: dict[tuple[float, str], str] = {}
-        return np.array([first.setdefault(label_key(name), name) for name in distinct], object)[
-            codes
-        ]
+        spellings = [first.setdefault(label_key(name), name) for name in distinct]
+        return np.array(spellings, object)[codes]
 
 
 def _written(number: float) -> str:
@@ -69,50 +67,22 @@ def _with_point(word: str) -> str:
 
 
 @dataclass
-class Table:
-    """Without a header, columns are named 1, 2, 3 and so on.
+class Table(Header):
+    """`lines` has each row's line in the file.
 
     `breaks` are the rows that an empty line, a header or a message parts from the row before.
     `garbled` are the lines that are no row, and `fault` describes the first. `suggested` names the
     channels where the format itself says which they are. `stamps` are a serial monitor's.
     """
 
-    file: File
-    names: list[str]
     columns: list[Column]
     lines: Places
-    named: bool = True
     breaks: Places = field(default_factory=lambda: np.zeros(0, np.int64))
     garbled: list[int] = field(default_factory=list)
     fault: str = ""
     suggested: list[str] | None = None
     stamps: Names | None = None
     notes: list[str] = field(default_factory=list)
-
-    @cached_property
-    def _places(self) -> dict[str, list[int]]:
-        places: dict[str, list[int]] = {}
-        for place, name in enumerate(self.names):
-            places.setdefault(name.casefold(), []).append(place)
-        return places
-
-    def find(self, name: str) -> int | None:
-        """The column of this name in any letter case, or else at this place, counting from 1."""
-        wanted = name.strip().casefold()
-        named = self._places.get(wanted, [])
-        if len(named) > 1:
-            raise DataError(f"{self.file}: two columns are named {name!r}; rename one")
-        if not named and wanted.isdecimal() and 1 <= float(wanted) <= len(self.names):
-            return int(float(wanted)) - 1
-        return named[0] if named else None
-
-    def require(self, name: str) -> int:
-        place = self.find(name)
-        if place is None:
-            shown = ", ".join(self.names[:12])
-            has = shown if self.named else f"{len(self.names)} columns and no header"
-            raise DataError(f"{self.file}: there is no column {name!r}; it has {has}")
-        return place
 
 
 def listed(lines: Sequence[int] | Places) -> str:

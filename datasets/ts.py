@@ -16,9 +16,9 @@ from spikec.datasets.dataset import (
     Dataset,
     checked_case,
     label_key,
-    read_text,
     without_padding,
 )
+from spikec.datasets.files import on_disk
 
 _COUNT = re.compile(r"\d{1,18}")
 
@@ -47,7 +47,7 @@ def read_ts(path: Path) -> Dataset:
 
 def _lines(path: Path) -> Iterator[tuple[str, str]]:
     """Each line that says something, after its place."""
-    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
+    for number, line in enumerate(map(str.strip, on_disk(path).text().split("\n")), 1):
         if line and not line.startswith(("#", "%")):
             yield f"{path}: line {number}", line
 
@@ -71,7 +71,7 @@ def _read_header(path: Path, lines: Iterator[tuple[str, str]]) -> _Header:
                 raise DataError(f"{place}: time stamps are not supported; resample at a fixed rate")
             case ["@targetlabel", "true"]:
                 raise DataError(f"{place}: these are regression targets; spikec needs classes")
-    raise DataError(f"{path}: there is no @data line; the file is truncated or not a .ts file")
+    raise DataError(f"{path}: there is no @data line; the file is cut short, or not .ts in UTF-8")
 
 
 def _label(place: str, label: str, declared: set[tuple[float, str]]) -> str:

@@ -3,7 +3,7 @@ import pytest
 from aeon.datasets import load_from_ts_file
 
 from spikec.commands.demonstration import bundled_data
-from spikec.datasets import DataError, load
+from spikec.datasets import DataError, Dataset, load
 
 TS = "@dimensions 2\n@classLabel true Up Down\n@data\n1,2,3:4,5,6:Up\n7,8:9,10:Down\n"
 
@@ -57,6 +57,19 @@ def test_faults_in_a_ts_file_are_placed(text, message, tmp_path):
         load(tmp_path / "a.ts")
 
 
+def test_in_a_ts_file_only_the_labels_must_be_utf8(tmp_path):
+    (tmp_path / "a.ts").write_text("# café\n" + TS, "latin-1")
+    assert load(tmp_path / "a.ts").labels == ["Up", "Down"]
+    (tmp_path / "a.ts").write_text(TS.replace("Up", "Café"), "latin-1")
+    with pytest.raises(DataError, match=r"'Caf.' is not UTF-8"):
+        load(tmp_path / "a.ts")
+
+
+def test_labels_are_the_same_by_value_and_underscores_make_no_number():
+    data = Dataset("", [], ["1_10", "11_0", "110", "110.0", "1.1e2"])
+    assert data.classes() == ("110", "11_0", "1_10")
+
+
 def test_npz_shapes_padding_and_labels(tmp_path):
     path, x = tmp_path / "a.npz", np.arange(24.0).reshape(2, 3, 2, 2)
     x[1, 2] = np.nan
@@ -78,6 +91,8 @@ def test_npz_shapes_padding_and_labels(tmp_path):
         ({"x": np.ones((2, 3, 2)), "y": [1]}, "x reads as 2 case"),
         ({"x": np.ones((2, 3, 2)), "y": [1, np.nan]}, "label of case 2 is missing"),
         ({"x": [[[1], [np.nan], [1]]]}, "case 1, sample 2, channel 1"),
+        ({"x": np.ones((2, 3, 2)), "y": ["up", " "]}, "one of the labels is empty"),
+        ({"x": np.ones((2, 3, 2)), "y": [b"up", b"caf\xe9"]}, "'caf.' is not UTF-8"),
         ({"x": np.array([{}], object)}, "cannot read x.npy"),
     ],
 )

@@ -1,16 +1,19 @@
 import json
 import zipfile
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import spikec
 from spikec.datasets import DataError, Layout, Reading, files, load
+from spikec.datasets.appending import GrowingTable
 
 SIGNAL = np.random.default_rng(0).integers(-900, 900, (600, 3)) / 100
 ROWS = [",".join(f"{value:.2f}" for value in row) for row in SIGNAL]
 HEADER = "ax,ay,az"
 GESTURES = [HEADER, *ROWS[:40], "", *ROWS[40:80], "", *ROWS[80:120], ""]
+WIDE = {"sensors": [{"name": "x"}] * 32_769, "values": []}
 
 
 def write(folder, name, lines):
@@ -216,6 +219,12 @@ def test_rest_among_gestures_is_cut_like_them(tmp_path):
         ("ann/up ann/wave bob/up", {"group": "folder"}, "up wave up"),
         ("test/up/1 train/up/1 train/wave/1", {}, "up wave"),
         ("test/up/1 train/up/1 train/wave/1", {"part": "testing", "classes": ["up"]}, "up"),
+        (
+            "__background__/1 license_plate/1 license_plate/2",
+            {},
+            "__background__" + " license_plate" * 2,
+        ),
+        ("LICENSE license_plate ~$up ~up", {"rate": 9}, "license_plate ~up"),
         ("up_7 wave_7", {"classes": ["Up", "Wave"]}, "up wave"),
     ],
 )
@@ -235,6 +244,9 @@ def test_classes_come_from_names_and_folders(names, reading, labels, tmp_path):
         ({"a.csv": ["x,label", "1,caf\udce9", "2,caf\udce9"]}, "line 2: the label is not UTF-8"),
         ({"a.csv": ["x,y", "1,21 C", "2,22 C"]}, "line 2, column 'y' holds '21 C'"),
         ({"a.csv": ["1," * 600_000]}, "line 1 is past the limit"),
+        ({"a.csv": ["1," * 32_768 + "1"]}, "32,769 columns, past the limit of 32,768"),
+        ({"a.dat": ["up 1:5" + " 2:5" * 32_768]}, "32,769 columns, past"),
+        ({"a.json": [json.dumps({"payload": WIDE})]}, "32,769 columns, past"),
         ({"a.json": ['{"payload": {"values": [[1,']}, r"a\.json: line 2: .*cut short"),
         ({"a.json": ["[1, 2]"]}, "not an Edge Impulse sample"),
         ({"a.cbor": ["?"]}, "export as JSON or CSV"),
@@ -246,6 +258,26 @@ def test_faults_in_a_folder_are_named(contents, message, tmp_path):
         write(tmp_path, name, lines)
     with pytest.raises(DataError, match=message):
         load(tmp_path)
+
+
+def test_files_of_the_rarer_kind_are_left_out_aloud(tmp_path):
+    for name in ("punch.csv", "wave.csv", "twist.json"):
+        write(tmp_path, name, GESTURES)
+    assert "twist.json: left out, as the data is in .csv files" in load(tmp_path).notes[0]
+
+
+def test_a_failed_write_leaves_only_whole_cases_and_names_no_lost_file(tmp_path):
+    table = GrowingTable(tmp_path, "up", ["x"])
+
+    def append_to_a_full_disk():
+        with mock.patch("os.fsync", side_effect=OSError), pytest.raises(OSError):
+            table.append([["9"]], starts_case=True)
+
+    append_to_a_full_disk()
+    assert (table.path, list(tmp_path.iterdir())) == (None, [])
+    table.append([["1"], ["2"]], starts_case=True)
+    append_to_a_full_disk()
+    assert (table.path.read_text(), table.cases) == ('x,label\n1,"up"\n2,"up"\n', 1)
 
 
 def edge_impulse_export(folder, suffix, indexed):
@@ -309,6 +341,11 @@ def test_archives_past_the_limits_or_damaged_are_refused(tmp_path, monkeypatch):
     write(tmp_path, "data/a.csv", ["0,0,0" * 100] * 40_000)
     with pytest.raises(DataError, match="unpacks to 20,040,002 bytes"):
         load(zipped(tmp_path / "data"))
+    with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive:
+        archive.writestr("x.npy", b"")
+        archive.getinfo("x.npy").file_size = (4 << 30) + 1
+    with pytest.raises(DataError, match="more than the limit of 4 GiB"):
+        load(tmp_path / "a.npz")
     monkeypatch.setattr(files, "MAX_FILES", 1)
     with pytest.raises(DataError, match="limit of 1 files"):
         load(write(tmp_path, "data/b.csv", GESTURES).parent)

@@ -51,6 +51,26 @@ def test_without_a_header_columns_go_by_number(tmp_path):
     assert (values(data), data.labels, data.channel_names) == (VALUES, ["7", "8", "7"], ("1", "3"))
 
 
+def test_sorted_channels_are_said_with_the_option_that_keeps_the_files_order(tmp_path):
+    text = "a,s10,S2,g x\n1,2,3,4\n"
+    data = rows_of(text, tmp_path, sort_channels=True)
+    assert (data.channel_names, values(data)) == (("a", "g x", "S2", "s10"), [[1, 4, 3, 2]])
+    assert data.notes[0].endswith(
+        "sample[1] in C is 'g x'; for the files' order, pass --columns 'a,s10,S2,g x'"
+    )
+    kept = rows_of(text, tmp_path, sort_channels=True, columns=["a", "s10", "S2", "g x"])
+    assert (values(kept), kept.notes) == ([[1, 2, 3, 4]], ())
+    with pytest.raises(DataError, match="--columns picks 'a' twice"):
+        rows_of(text, tmp_path, columns=["A", "1"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+def test_another_encoding_is_refused_as_such(encoding, tmp_path):
+    (tmp_path / "a.csv").write_text(CLEAN.replace("b,", "°C,"), encoding)
+    with pytest.raises(DataError, match="UTF-8"):
+        load(tmp_path / "a.csv", Reading(Layout.ROWS))
+
+
 def test_clocks_are_left_out_and_said_so_and_sensors_are_not(tmp_path):
     lines = "".join(f"{7 * row + row % 2},{row % 5},{row % 3},,calm\n" for row in range(40))
     data = rows_of("t,CO,NO,notes,mood\n" + lines, tmp_path)
