@@ -14,6 +14,14 @@ from spikec.targets.errors import ToolError
 from spikec.targets.tools import Tool, home, on_path
 
 VERSION = "1.16.1"
+_DOTNET_SETTINGS = {
+    "DOTNET_CLI_TELEMETRY_OPTOUT": "true",
+    "DOTNET_LTTNG": "0",
+    # Renode's processor is native code. Optimising the rest while it runs costs more than it saves.
+    "DOTNET_TieredPGO": "0",
+    "DOTNET_TC_CallCounting": "0",
+    "DOTNET_EnableWriteXorExecute": "0",
+}
 
 
 def _prefix() -> Path:
@@ -44,11 +52,17 @@ RENODE = Tool(
 
 def launcher_environment(launcher: Path) -> dict[str, str]:
     """What the launcher needs beyond the user's environment."""
-    environment = {"DOTNET_CLI_TELEMETRY_OPTOUT": "true", "DOTNET_LTTNG": "0"}
+    environment = dict(_DOTNET_SETTINGS)
     prefix = launcher.resolve().parent.parent
     if (prefix / "libexec" / "renode-cli").is_dir():
         environment |= {"CONDA_PREFIX": str(prefix), "DOTNET_ROOT": str(prefix / "lib" / "dotnet")}
     return environment
+
+
+def private_environment(launcher: Path, scratch: str) -> dict[str, str]:
+    """The whole environment of a Renode that keeps its settings and leftovers in `scratch`."""
+    private = {"XDG_CONFIG_HOME": scratch, "TMPDIR": scratch}
+    return os.environ | launcher_environment(launcher) | private
 
 
 def install_renode() -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from robot.libraries.BuiltIn import BuiltIn
 
 from spikec.renode.device import SlicedDevice
-from spikec.renode.machine import write_machine
+from spikec.renode.machine import write_machine, write_pump
 from spikec.targets.board_table import Board, find_board
 from spikec.targets.device import Device
 
@@ -25,10 +25,9 @@ def _exchange(data: bytes) -> bytes:
 def _started(board: Board, firmware: Path) -> Device:
     BuiltIn().run_keyword("Reset Emulation")
     with tempfile.TemporaryDirectory(prefix="spikec-renode-") as scratch:
+        _execute(write_pump(Path(scratch)))
         _execute(write_machine(Path(scratch), board, firmware))
-    device = SlicedDevice(_exchange)
-    device.write(b"")  # lets the firmware start
-    return device
+    return SlicedDevice(_exchange)
 
 
 @contextmanager

@@ -10,14 +10,17 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from spikec.renode.installation import RENODE, launcher_environment
+from spikec.renode.installation import RENODE, launcher_environment, private_environment
 from spikec.targets.errors import ToolError
 from spikec.targets.tools import on_path
 
 
-def _renode_test(environment: dict[str, str]) -> list[str | Path]:
+def _renode_test(launcher: Path) -> list[str | Path]:
+    environment = launcher_environment(launcher)
     if "CONDA_PREFIX" not in environment:
-        return [on_path("renode-test") or "renode-test"]
+        if not (runner := on_path("renode-test")):
+            raise ToolError("renode-test is missing; put the one that came with Renode on PATH")
+        return [runner]
     # conda-forge's wrapper has a wrong path in it, so this calls the program behind it.
     prefix = Path(environment["CONDA_PREFIX"])
     runner = next(prefix.glob("etc/conda/test-files/renode-cli/*/test-bundle/**/run_tests.py"))
@@ -30,23 +33,24 @@ def _renode_test(environment: dict[str, str]) -> list[str | Path]:
 
 def run_suites(suites: Sequence[Path], results: Path) -> Path:
     """Shows the runner's output on stderr, and returns Robot's own results file."""
-    environment = launcher_environment(RENODE.require())
+    launcher = RENODE.require()
     if find_spec("robot") is None:
         raise ToolError("Robot Framework is missing; install spikec with its `robot` extra")
-    command = [*_renode_test(environment), "--results-dir", results.absolute()]
+    command = [*_renode_test(launcher), "--results-dir", results.absolute()]
     output = results / "robot_output.xml"
     output.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory(prefix="spikec-renode-") as scratch:
-        folders = [
+        environment = private_environment(launcher, scratch)
+        folders = (
             environment.get("DOTNET_ROOT"),
             str(Path(sys.executable).parent),
             os.getenv("PATH"),
-        ]
-        environment |= {"PATH": os.pathsep.join(filter(None, folders))}
+        )
+        environment["PATH"] = os.pathsep.join(filter(None, folders))
         with subprocess.Popen(
             [*command, *(suite.absolute() for suite in suites)],
             cwd=scratch,
-            env={**os.environ, **environment, "XDG_CONFIG_HOME": scratch, "TMPDIR": scratch},
+            env=environment,
             stdin=subprocess.DEVNULL,
             stdout=sys.__stderr__,
             start_new_session=True,
