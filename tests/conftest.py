@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from sharing import shared_builds, shared_renode  # noqa: F401
 
 import spikec
 from spikec.commands.demonstration import bundled_data

@@ -107,7 +107,9 @@ def test_an_emulator_ends_with_spikec(board, motion_model, tmp_path):
         assert ending == signal.SIGKILL or not list(scratch.iterdir())
 
 
-def test_firmware_that_hangs_times_out_and_leaves_nothing(motion_model, tmp_path, monkeypatch):
+def test_firmware_that_hangs_times_out_and_leaves_nothing(
+    motion_model, tmp_path, monkeypatch, shared_renode
+):
     spikec.compile(motion_model, tmp_path, board="nucleo_f411re", build=False)
     edit(
         tmp_path / "test_firmware/src/link.c",
@@ -115,6 +117,7 @@ def test_firmware_that_hangs_times_out_and_leaves_nothing(motion_model, tmp_path
         "for (volatile int stuck = 1; stuck;) {}",
     )
     monkeypatch.setattr("spikec.targets.device.Device.patience", 0.5)
+    shared_renode.close()
     before = psutil.Process().children()
     with pytest.raises(spikec.ToolError, match="does not answer"):
         spikec.verify(tmp_path)
