@@ -10,7 +10,8 @@ from helpers import cli, run, saved
 from matchers import random_matcher
 
 import spikec
-from spikec.commands.units import stated_scale, unit_warnings, with_input_scale
+from spikec.commands.input_scale import stated_scale, with_input_scale
+from spikec.commands.wrong_units import unit_warnings
 from spikec.compiler import model_file
 from spikec.compiler.rank.reference import read_readings
 from spikec.compiler.reference import read_samples

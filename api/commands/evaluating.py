@@ -8,7 +8,7 @@ from spikec.commands.labelled import note_foreign_labels, read_for, read_whole
 from spikec.commands.reporting import Report
 from spikec.commands.results import Evaluation
 from spikec.commands.streaming import StreamEvaluation, evaluate_streams, recogniser_of
-from spikec.commands.units import warn_of_units
+from spikec.commands.wrong_units import warn_of_units
 from spikec.compiler import model_file
 from spikec.compiler.kinds import kind_of
 

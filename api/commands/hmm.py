@@ -158,11 +158,8 @@ def verifier(trial: Trial) -> Callable[[Link, Progress], Verification]:
 
         session = calls.run(link, script, show)
         taught = [answer.cost for answer in _steps(session, "lesson")]
-        report = HmmVerification(
-            cases=len(data.cases) if data else 0,
-            stress_cases=session.stress_cases,
-            mismatches=session.mismatches,
-            first_mismatch=session.first_mismatch,
+        report = replace(
+            HmmVerification.of_calls(session, data),
             learning_steps=len(taught),
             cost_per_learning_step=mean(taught) if taught else None,
             cost_worst_learning_step=max(taught, default=None),

@@ -13,7 +13,7 @@ import numpy as np
 
 from spikec.commands.arguments import require_positive
 from spikec.commands.reporting import Report, note, table, visible
-from spikec.commands.units import channel_title, unit_warnings
+from spikec.commands.wrong_units import channel_title, span, unit_warnings
 from spikec.compiler import model_file
 from spikec.compiler.errors import ModelError
 from spikec.compiler.ir import Array
@@ -148,7 +148,7 @@ class _Watch:
             return None
         return (
             f"warning: the device finds {channel_title(self._model, channel)} far outside its "
-            f"training range, {node.low[channel]:.5g} to {node.high[channel]:.5g}"
+            f"training range, {span(node.low[channel], node.high[channel])}"
         )
 
     def _take_sample(self, sample: bytes) -> None:

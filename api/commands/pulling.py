@@ -1,8 +1,5 @@
 """`pull`: what a device has learned goes back into a model file."""
 
-import re
-import time
-from functools import reduce
 from pathlib import Path
 
 from spikec.commands.arguments import Names, listed, model_path, require_positive
@@ -12,11 +9,9 @@ from spikec.compiler import journal, model_file
 from spikec.compiler.errors import ModelError
 from spikec.compiler.kinds import is_network, kind_of
 from spikec.compiler.model import Model
-from spikec.targets.device import Device
-from spikec.targets.errors import ToolError
+from spikec.targets.dumping import dumped
 from spikec.targets.serial_port import BAUD, find_port, serial_device
 
-_DUMP = re.compile(r"learned (\d+)((?: \d{1,3})+) check (\d+)")
 _MAX_IMAGE_BYTES = 16 << 20
 
 
@@ -63,20 +58,3 @@ def _stored(image: Path, model: Model) -> bytes:
             return journal.latest(stream.read(_MAX_IMAGE_BYTES), model)
         except ModelError as error:
             raise ModelError(f"{image}: {error}") from error
-
-
-def dumped(device: Device, model: Model) -> bytes:
-    """Asks again while the board restarts, as an Arduino does when its port is opened."""
-    deadline = time.monotonic() + 20
-    device.write(b"\ndump\n")
-    while time.monotonic() < deadline:
-        if not device.has_data(1):
-            device.write(b"\ndump\n")
-        elif dump := _DUMP.fullmatch(device.read_line()):
-            numbers = [int(number) % 256 for number in dump[2].split()]
-            if reduce(lambda check, byte: (check * 31 + byte) % 256, numbers, 0) != int(dump[3]):
-                continue
-            if int(dump[1]) != journal.model_id(model):
-                raise ModelError("the device runs another model; pass the file that was compiled")
-            return bytes(numbers)
-    raise ToolError("the device does not answer `dump` as the example application does")

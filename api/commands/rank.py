@@ -113,14 +113,8 @@ def verifier(trial: Trial) -> Callable[[Link, Progress], Verification]:
         session = calls.run(link, script, show)
         # Not as Lessons: a faulty device may answer anything.
         taught = [answer.result for answer in session.of("lesson", Operation.LEARN)]
-        report = RankVerification(
-            cases=len(data.cases) if data else 0,
-            stress_cases=session.stress_cases,
-            mismatches=session.mismatches,
-            first_mismatch=session.first_mismatch,
-            lessons={each.name.lower(): taught.count(each) for each in Lesson if each in taught}
-            or None,
-        )
+        outcomes = {each.name.lower(): taught.count(each) for each in Lesson if each in taught}
+        report = replace(RankVerification.of_calls(session, data), lessons=outcomes or None)
         if data is None:
             return report
         steps, ends = (session.of("case", call) for call in (Operation.STEP, Operation.FINISH))

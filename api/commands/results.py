@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from spikec.compiler.ir import Array
 from spikec.compiler.model import Model
 from spikec.compiler.reference import UNKNOWN
 from spikec.datasets import Dataset
+from spikec.targets.calls import Session
 from spikec.targets.comparison import Mismatch
 
 
@@ -94,6 +95,16 @@ class Verification(Report):
     cost_per_case: float | None = None
     cost_per_sample: float | None = None
     cost_worst_sample: int | None = None
+
+    @classmethod
+    def of_calls(cls, session: Session, data: Dataset | None) -> Self:
+        """The comparison's outcome, for a kind that is verified call by call."""
+        return cls(
+            cases=len(data.cases) if data else 0,
+            stress_cases=session.stress_cases,
+            mismatches=session.mismatches,
+            first_mismatch=session.first_mismatch,
+        )
 
     @property
     def exit_status(self) -> int:

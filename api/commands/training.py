@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spikec.commands.arguments import Names, listed, model_path
+from spikec.commands.input_scale import InputScale, stated_scale, with_input_scale
 from spikec.commands.kinds import kind_named
 from spikec.commands.labelled import LAYOUTS, load_aloud
 from spikec.commands.reporting import Rows, facts, note, percent
 from spikec.commands.results import NewModel
 from spikec.commands.srm import settled
-from spikec.commands.units import InputScale, stated_scale, with_input_scale
 from spikec.commands.validating import Validation, validated, validated_by_group
 from spikec.compiler import ir, model_file
 from spikec.compiler.errors import ModelError

@@ -18,7 +18,7 @@ from spikec.commands.page.figures import scatter
 from spikec.commands.page.insides import insides_of
 from spikec.commands.reporting import Report, cell
 from spikec.commands.streaming import evaluate_streams, streams_of
-from spikec.commands.units import unit_warnings
+from spikec.commands.wrong_units import unit_warnings
 from spikec.compiler import model_file
 from spikec.compiler.files import write_atomically
 from spikec.compiler.kinds import kind_of
