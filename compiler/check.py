@@ -1,17 +1,22 @@
 """Everything that later stages assume of a graph. Model files are checked, never trusted."""
 
-import math
 import re
 from itertools import pairwise
 
-import numpy as np
-
 from spikec.compiler import ir
-from spikec.compiler.bounds import DRIVE_MAX, drive_bound, score_bound, sum_bound, weight_bits
+from spikec.compiler.bounds import (
+    DRIVE_MAX,
+    NARROW_WEIGHT_MAX,
+    drive_bound,
+    score_bound,
+    sum_bound,
+    weight_bits,
+)
 from spikec.compiler.errors import ModelError
 from spikec.compiler.ir import Graph, Node, Reset, Signal, Timing
+from spikec.compiler.recogniser import LONGEST_RUN
 from spikec.compiler.rules import Rules
-from spikec.compiler.windows import Axis
+from spikec.compiler.windows import unfolded_size
 
 MAX_NODES = 256
 MAX_SIZE = 32_768
@@ -40,7 +45,7 @@ _ACCEPTS: dict[type[Node], tuple[Signal, ...]] = {
     ir.Recogniser: (Signal.SPIKES,),
 }
 _STATE = (-ir.STATE_MAX, ir.STATE_MAX)
-_WEIGHT = (-127, 127)
+_WEIGHT = (-NARROW_WEIGHT_MAX, NARROW_WEIGHT_MAX)
 _DECAY = (1, ir.DECAY_ONE)
 _POSITIVE_STATE = (1, ir.STATE_MAX)
 
@@ -109,7 +114,8 @@ def _check_wiring(graph: Graph) -> None:
         offered = before.name if graph.signal_from(before) is Signal.DRIVE else None
         rules.require(taken == offered, "must take the drive of the node before it, and no other")
         decimates = isinstance(node, ir.Decimate)
-        rules.require(before is nodes[0] or not decimates, "must follow the input")
+        follows_input = before is nodes[0] and node.source == before.name
+        rules.require(follows_input or not decimates, "must follow the input")
         raw = node.source == nodes[0].name and bool(graph.of_type(ir.Decimate))
         rules.require(decimates or not raw, "must read steps, not samples")
         rules.require(node is nodes[-1] or not isinstance(node, ir.Readout), "must come last")
@@ -117,11 +123,7 @@ def _check_wiring(graph: Graph) -> None:
 
 class _Rules(Rules):
     def value_input(self, node: ir.ValueInput) -> None:
-        single = np.finfo(np.float32)
-        largest = float(single.max)
-        for field in ("center", "low", "high"):
-            self.array(field, [(node.size,)], None, (-largest, largest))
-        self.array("scale", [(node.size,)], None, (float(single.tiny), largest))
+        self.scaling()
         longest = MAX_HOLD if self.graph.samples_per_step == 1 else 1
         self.require(1 <= node.hold <= longest, f"must hold a sample for 1 to {longest} steps")
 
@@ -172,7 +174,7 @@ class _Rules(Rules):
         alike = node.onto is None or self.graph[node.onto].size == node.size
         self.require(alike, "does not match the size of the drive that it adds to")
         from_values = self.graph.signal_into(node) is Signal.VALUES
-        limits = {"gain": (1, 255), "shift": (0, 0), "input_shift": (0, 0)}
+        limits = {"gain": (1, ir.GAIN_MAX), "shift": (0, 0), "input_shift": (0, 0)}
         if from_values:
             limits = {"gain": (1, 1), "shift": (0, 30), "input_shift": (0, 8)}
         for field, (low, high) in limits.items():
@@ -226,7 +228,7 @@ class _Rules(Rules):
     def readout(self, node: ir.Readout) -> None:
         of_neurons = isinstance(self.graph[node.source], ir.Neurons)
         self.require(of_neurons or not isinstance(node, ir.Membrane), "must read a population")
-        self.array("unit", [()], (1, 1 << 23), (1e-30, 1e30))
+        self.array("unit", [()], (1, ir.UNIT_MAX), (1e-30, 1e30))
         if isinstance(node, ir.Recogniser):
             self.recogniser(node)
             return
@@ -248,7 +250,8 @@ class _Rules(Rules):
             "fast_leak": 12,
             "slow_leak": 12,
         }
-        limits |= dict.fromkeys(("patience", "takeover", "release", "fast_gain", "slow_gain"), 255)
+        limits |= dict.fromkeys(("patience", "takeover", "release"), LONGEST_RUN)
+        limits |= dict.fromkeys(("fast_gain", "slow_gain"), ir.GAIN_MAX)
         for field, most in limits.items():
             self.require(1 <= getattr(node, field) <= most, f"has a {field} outside 1 to {most}")
         self.require(self.graph.steps_per_sample == 1, "cannot follow an input that holds samples")
@@ -258,10 +261,6 @@ class _Rules(Rules):
         if self.graph.integer:
             self.bound(node)
             self.require(score_bound(node) <= DRIVE_MAX, "could overflow 32 bits")
-
-
-def unfolded_size(channels: int, rows: Axis, columns: Axis) -> int:
-    return channels * math.prod(max(a.outputs * a.kernel, a.span) for a in (rows, columns))
 
 
 def sole_spike_feed(graph: Graph, node: ir.Neurons) -> ir.Dense | None:
@@ -275,5 +274,5 @@ def sole_spike_feed(graph: Graph, node: ir.Neurons) -> ir.Dense | None:
 def may_sleep(graph: Graph, node: ir.Neurons) -> bool:
     """Only spikes move the population, one decay table serves all of it, and nothing reads V."""
     feed = sole_spike_feed(graph, node)
-    watched = isinstance(graph.readout, ir.Membrane) and graph.readout.source == node.name
-    return feed is not None and feed.bias is None and node.is_basic and not watched
+    unbiased = feed is not None and feed.bias is None
+    return unbiased and node.is_basic and not graph.reads_voltage_of(node)

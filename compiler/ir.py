@@ -22,6 +22,9 @@ DECAY_ONE = 1 << DECAY_BITS
 CROSS_BITS = 8
 STATE_MIN, STATE_MAX = -(1 << 15), (1 << 15) - 1
 SCORE_MIN, SCORE_MAX = -(1 << 31), (1 << 31) - 1
+GAIN_MAX = 255
+UNIT_MAX = 1 << 23
+SPIKE_LEVEL = 0.5
 
 
 class Signal(StrEnum):
@@ -92,7 +95,7 @@ class ValueInput(Node):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SpikeInput(Node):
-    """A channel fires when x >= 0.5."""
+    """A channel fires when x >= SPIKE_LEVEL."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -380,6 +383,10 @@ class Graph:
 
     def signal_into(self, node: Node) -> Signal:
         return self.signal_from(self[node.source])
+
+    def reads_voltage_of(self, neurons: Neurons) -> bool:
+        """Whether the scores are this population's voltages."""
+        return isinstance(self.readout, Membrane) and self.readout.source == neurons.name
 
     def drive_of(self, neurons: Neurons) -> list[Connection | Pool]:
         """The nodes that work out a population's drive. They come just before it."""

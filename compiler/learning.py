@@ -6,9 +6,12 @@ from enum import IntEnum
 
 @dataclass(frozen=True)
 class Learning:
-    """`capacity`, `retire` and `log` are the matcher's: learned prototypes, whether the stalest
-    makes way when they are full, and unknown patterns kept. `enabled` and `packed` are the
-    winner-take-all network's: whether it can learn, and in 12-bit weights."""
+    """How firmware may learn.
+
+    A matcher has room for `capacity` learned prototypes, drops the stalest when they are full if
+    it may `retire`, and keeps the last `log` unknown patterns. A winner-take-all network can learn
+    if `enabled`, and holds its weights in 12 bits if `packed`.
+    """
 
     capacity: int = 0
     retire: bool = False

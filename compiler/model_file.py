@@ -164,7 +164,7 @@ def parse(contents: bytes) -> Model:
         tuple(description["classes"]),
         description["rate"],
         description["label"],
-        tuple(description.get("input_scale") or ()) or None,
+        tuple(description["input_scale"] or ()) or None,
         {name: Traffic(*means) for name, means in dict(description["traffic"] or {}).items()}
         or None,
     )

@@ -35,9 +35,8 @@ def body_of(node: Node) -> Body:
         case ir.ValueInput():
             return Body(["centred = Sub(x, center)", "y = Mul(centred, scale)"])
         case ir.SpikeInput():
-            return Body(
-                [_number("half", 0.5), "on = GreaterOrEqual(x, half)", _as_float("y", "on")]
-            )
+            level = _number("half", ir.SPIKE_LEVEL)
+            return Body([level, "on = GreaterOrEqual(x, half)", _as_float("y", "on")])
         case ir.Decimate():
             return _decimate(node)
         case ir.Connection():

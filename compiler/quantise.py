@@ -22,11 +22,10 @@ from spikec.compiler.bounds import (
 )
 from spikec.compiler.check import sole_spike_feed
 from spikec.compiler.errors import ModelError
-from spikec.compiler.ir import DECAY_ONE, STATE_MAX, Array, Graph, Node, Signal
+from spikec.compiler.ir import DECAY_ONE, GAIN_MAX, STATE_MAX, UNIT_MAX, Array, Graph, Node, Signal
 from spikec.compiler.reference import read_samples, simulate
 
 VALUE_SCALE = 2048  # counts for a standardised value of 1
-_GAIN_MAX = 255
 _SHORT_DRIVE = SHORT_DRIVE_MAX * 0.975  # rounding the weights may add the rest
 _FEWEST_THRESHOLD_COUNTS = 16
 _ENCODER_THRESHOLD_COUNTS = 256
@@ -36,6 +35,7 @@ _COUNTING_THRESHOLD_BITS = 6
 _HEADROOM = 3
 # Inputs give up as many as four bits so that weights of this many counts fit a 32-bit sum.
 _MAX_INPUT_SHIFT, _AMPLE_WEIGHT = 4, 2047
+_NEGLIGIBLE = 1e-30
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,7 @@ def state_peaks(graph: Graph, cases: Sequence[Array]) -> dict[str, float]:
 
 
 def quantise(graph: Graph, peaks: dict[str, float], recipe: Recipe) -> Graph:
+    """The integer form, without sleep tables. `peaks` is from `state_peaks`."""
     populations = graph.of_type(ir.Neurons)
     scales = {node.name: _target(graph, node, peaks[node.name], recipe) for node in populations}
     # An input has room for twice its range, and for a sum over more if it is scaled down.
@@ -86,6 +87,7 @@ def quantise(graph: Graph, peaks: dict[str, float], recipe: Recipe) -> Graph:
 
 
 def with_bounds(graph: Graph) -> Graph:
+    """Gives each node that has weights the bound of its sums."""
     nodes = (
         replace(node, bound=sum_bound(graph, node))
         if isinstance(node, ir.Connection | ir.WeightedReadout)
@@ -106,8 +108,9 @@ def _rounded(values: Array | float) -> Array:
     return np.asarray(np.rint(np.clip(values, -(2.0**40), 2.0**40)), np.int64)
 
 
-def _largest(weights: Array) -> float:
-    return float(np.abs(weights).max()) or 1.0
+def _largest(values: Array, if_zero: float = 1.0) -> float:
+    """The largest magnitude, as a number to divide by."""
+    return float(np.abs(values).max()) or if_zero
 
 
 def _weight_max(feed: ir.Connection, wide: bool) -> int:
@@ -121,6 +124,7 @@ def _origin(graph: Graph, node: Node) -> str:
 
 
 def _pool_growth(graph: Graph, node: Node) -> int:
+    """By how much, at most, the pools that follow a node can multiply its output."""
     pools = graph.of_type(ir.Pool)
     return math.prod(pool.growth for pool in pools if _origin(graph, pool) == node.name)
 
@@ -133,7 +137,7 @@ def _target(graph: Graph, node: ir.Neurons, peak: float, recipe: Recipe) -> floa
         scale /= _HEADROOM * _pool_growth(graph, node)
     else:
         fewest, most = (counts / threshold for counts in recipe.threshold_counts)
-        watched = isinstance(graph.readout, ir.Membrane) and graph.readout.source == node.name
+        watched = graph.reads_voltage_of(node)
         scale = min(scale / _HEADROOM if watched else max(scale, fewest), most)
         if recipe.thrifty and (short := _short_drive_scale(graph, node, threshold)) >= fewest:
             scale = min(scale, short)
@@ -142,8 +146,8 @@ def _target(graph: Graph, node: ir.Neurons, peak: float, recipe: Recipe) -> floa
             scale = min(scale, STATE_MAX / _largest(parameter))
     for feed in graph.drive_of(node):
         if isinstance(feed, ir.Connection) and graph.signal_into(feed) is not Signal.VALUES:
-            heaviest = _GAIN_MAX * _weight_max(feed, node.name in recipe.wide)
-            scale = min(scale, heaviest / (float(np.abs(feed.weights).max()) or 1e-30))
+            heaviest = GAIN_MAX * _weight_max(feed, node.name in recipe.wide)
+            scale = min(scale, heaviest / _largest(feed.weights, _NEGLIGIBLE))
     return scale
 
 
@@ -171,23 +175,23 @@ class _Layer:
 
     def quantised(self) -> list[Node]:
         feeds = [node for node in self.chain if isinstance(node, ir.Connection)]
-        fine = [feed for feed in feeds if self.graph.signal_into(feed) is Signal.VALUES]
-        if fine != feeds[: len(fine)]:
+        of_values = [feed for feed in feeds if self.graph.signal_into(feed) is Signal.VALUES]
+        if of_values != feeds[: len(of_values)]:
             raise ModelError(f"node {self.neurons.name!r} must take values before spikes")
-        nodes = self._from_values(fine) if fine else []
+        nodes = self._from_values(of_values) if of_values else []
         threshold = self.neurons.threshold
-        if not fine and threshold is not None:
+        if not of_values and threshold is not None:
             exact_gain = max(map(self._exact_gain, feeds))
             self.scale *= min(max(math.floor(exact_gain + 1e-9), 1) / exact_gain, 1)
         if threshold is not None and threshold.min() * self.scale < _FEWEST_THRESHOLD_COUNTS:
             raise _out_of_range(self.neurons)
-        for feed in feeds[len(fine) :]:
-            nodes.append(self._from_spikes(feed, 0 if fine else self.floor_loss))
+        for feed in feeds[len(of_values) :]:
+            nodes.append(self._from_spikes(feed, 0 if of_values else self.floor_loss))
         return [*nodes, self._neurons()]
 
     def _exact_gain(self, feed: ir.Connection) -> float:
-        largest = float(np.abs(feed.weights).max()) or 1e-30
-        return largest * self.scale / _weight_max(feed, self.wide)
+        """The gain at which the largest weight would just fill its range."""
+        return _largest(feed.weights, _NEGLIGIBLE) * self.scale / _weight_max(feed, self.wide)
 
     def _from_spikes(self, feed: ir.Connection, floor_loss: float) -> Node:
         gain = max(math.ceil(self._exact_gain(feed) - 1e-6), 1)
@@ -199,8 +203,10 @@ class _Layer:
         """Fills the weights' range as far as 32-bit sums allow; a shift brings sums to scale."""
         for input_shift in range(_MAX_INPUT_SHIFT + 1):
             scaled = [self._per_count(feed, input_shift) for feed in feeds]
-            filling = min(_weight_max(feed, self.wide) / _largest(feed.weights) for feed in scaled)
-            ample = min(filling, *(_AMPLE_WEIGHT / _largest(feed.weights) for feed in scaled))
+            # Weights that are all zero fit any scale, and must not hold the others down.
+            live = [feed for feed in scaled if feed.weights.any()] or scaled
+            filling = min(_weight_max(feed, self.wide) / _largest(feed.weights) for feed in live)
+            ample = min(filling, *(_AMPLE_WEIGHT / _largest(feed.weights) for feed in live))
             # Half is left for what rounding and other connections add.
             room = DRIVE_MAX / 2 / (sum(map(_worst_sum, scaled)) or 1)
             if room >= ample / 2:
@@ -217,6 +223,7 @@ class _Layer:
             weights = _rounded(feed.weights * sum_scale)
             bias = None if feed.bias is None else _rounded(feed.bias * sum_scale)
             if feed is scaled[-1]:
+                # Half a count makes the shift round to the nearest.
                 returned = np.full(feed.size, int((0.5 + self.floor_loss) * 2**shift))
                 feed, bias = replace(feed, shift=shift), returned + (0 if bias is None else bias)
             nodes.append(replace(feed, weights=weights, bias=bias))
@@ -244,6 +251,7 @@ class _Layer:
         return replace(feed, weights=feed.weights / scale * 2**input_shift, input_shift=input_shift)
 
     def _shift(self, sum_scale: float) -> int:
+        """The shift that brings sums of this scale to the population's, or just under it."""
         exact, threshold = math.log2(sum_scale / self.scale), self.neurons.threshold
         if threshold is None:
             if exact < 0:
@@ -279,6 +287,7 @@ class _Layer:
 
 
 def _worst_sum(feed: ir.Connection) -> float:
+    """The largest magnitude that values can give a sum of float weights, with its bias."""
     weights = float(np.abs(columns_of(feed)).sum(axis=0).max())
     bias = 0 if feed.bias is None else float(np.abs(feed.bias).max())
     return weights * ((STATE_MAX + 1) >> feed.input_shift) + bias
@@ -291,14 +300,14 @@ def _readout(node: ir.Readout, scales: dict[str, float]) -> ir.Readout:
         node = replace(node, weights=_rounded(node.weights * scale))
     if isinstance(node, ir.Recogniser):
         node, scale = _recogniser(node)
-    return replace(node, unit=_rounded(np.clip(node.unit * scale, 1, 1 << 23)))
+    return replace(node, unit=_rounded(np.clip(node.unit * scale, 1, UNIT_MAX)))
 
 
 def _recogniser(node: ir.Recogniser) -> tuple[ir.Recogniser, float]:
     """Gains let both banks fill their weights' range, and make the leaks' flooring small."""
     largest = np.array([_largest(node.weights[:, bank::2]) for bank in range(2)])
     # The floor keeps the bias in range when the weights are next to nothing.
-    scale = _GAIN_MAX * NARROW_WEIGHT_MAX / max(largest.max(), _largest(node.bias) / 2**12)
+    scale = GAIN_MAX * NARROW_WEIGHT_MAX / max(largest.max(), _largest(node.bias) / 2**12)
     fast, slow = np.ceil(largest * scale / NARROW_WEIGHT_MAX - 1e-6).clip(1).astype(int).tolist()
     weights = _rounded(node.weights * scale / np.tile([fast, slow], node.size))
     bias, silent = _rounded(node.bias * scale), _rounded(node.silent)

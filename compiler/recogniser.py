@@ -8,7 +8,8 @@ import numpy as np
 from spikec.compiler.arithmetic import FloatArithmetic
 from spikec.compiler.ir import Array, Recogniser
 
-_LONGEST_RUN = 255
+# Firmware counts the steps for which a class has led in one byte.
+LONGEST_RUN = 255
 
 
 def first_state(node: Recogniser, cases: int, math: FloatArithmetic) -> dict[str, Array]:
@@ -30,7 +31,7 @@ def recognise(
     best = scores.argmax(axis=1)
     leader = (best + 1) * ((scores.max(axis=1) > 0) & (node.silent[best] == 0))
     last_leader, run, held = state["debounce"].T
-    run = np.minimum(run * (leader == last_leader) + 1, _LONGEST_RUN)
+    run = np.minimum(run * (leader == last_leader) + 1, LONGEST_RUN)
     wait = np.where(held > 0, node.takeover, node.patience)
     settled = run >= np.where(leader > 0, wait, node.release)
     return {

@@ -32,7 +32,7 @@ def read_samples(graph: Graph, case: Array) -> Array:
     """A case in the training files' units, as the graph's input hands it on."""
     if isinstance(graph.input, ir.ValueInput):
         return _arithmetic(graph).read(case, graph.input)
-    return (case >= 0.5).astype(_arithmetic(graph).dtype)
+    return (case >= ir.SPIKE_LEVEL).astype(_arithmetic(graph).dtype)
 
 
 def _decimate(node: ir.Decimate, samples: Array, math: FloatArithmetic) -> Array:

@@ -10,6 +10,8 @@ from spikec.compiler.ir import Array, Graph, Node
 
 @dataclass(frozen=True)
 class Rules:
+    """Checks of one node, whose complaints start with its name."""
+
     graph: Graph
     node: Node
 
@@ -28,7 +30,10 @@ class Rules:
         integers: tuple[int, int] | None,
         floats: tuple[float, float] = (-np.inf, np.inf),
     ) -> None:
-        """Checks a field's shape and range, if the node has that field."""
+        """Checks a field's shape and range, if the node has that field.
+
+        `integers` is its range in the integer form, or None if it holds floats there too.
+        """
         value: Array | None = getattr(self.node, field)
         if value is None:
             return
@@ -40,3 +45,10 @@ class Rules:
         low, high = integers or floats
         inside = low <= value.min() and value.max() <= high
         self.require(inside, f"has {field} outside {low} to {high}")
+
+    def scaling(self) -> None:
+        """Checks the arrays of a `ValueInput`, which firmware holds in float32."""
+        single = np.finfo(np.float32)
+        for field in ("center", "low", "high", "scale"):
+            lowest = single.tiny if field == "scale" else single.min
+            self.array(field, [(self.node.size,)], None, (float(lowest), float(single.max)))

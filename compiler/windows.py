@@ -1,5 +1,6 @@
 """The sliding windows of convolution and pooling. Images are channels x height x width, flat."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +30,11 @@ class Axis(NamedTuple):
         last = (np.arange(self.inputs) + self.padding) // self.stride
         first = (np.arange(self.inputs) + self.padding - self.kernel) // self.stride + 1
         return np.asarray(np.maximum(last.clip(max=self.outputs - 1) - first.clip(min=0) + 1, 0))
+
+
+def unfolded_size(channels: int, rows: Axis, columns: Axis) -> int:
+    """How many numbers one case takes when its windows are laid out side by side."""
+    return channels * math.prod(max(a.outputs * a.kernel, a.span) for a in (rows, columns))
 
 
 def _patches(images: NDArray[Any], rows: Axis, columns: Axis, absent: float) -> NDArray[Any]:

@@ -370,6 +370,12 @@ def test_connections_from_values_share_one_scale_and_the_last_shifts():
     assert fields(graph["second"], "weights", "shift", "bias") == [[[32]], 5, [32]]
 
 
+def test_weights_that_are_all_zero_do_not_hold_the_others_down():
+    graph = integers(network(values(), dense(0), dense(1, "second", onto="feed")))
+    assert fields(graph["second"], "weights", "shift") == [[[127]], 5]
+    assert graph["layer"].threshold == 8128
+
+
 def test_spikes_follow_the_scale_that_values_have_set_and_must_come_after_them():
     def recurrent(first, second):
         layer, delay = neurons(second), ir.Delay(name="before", source="layer", size=1, steps=1)

@@ -93,6 +93,21 @@ def test_a_cycle_without_a_delay_is_refused():
         check(ir.Graph((first, replace(feed, source="layer"), *rest), integer=True))
 
 
+def test_only_the_input_can_be_decimated():
+    one = np.ones(1)
+    scaling = {"center": one, "scale": one, "low": one, "high": one}
+    nodes = (
+        ir.ValueInput(name="input", source=ir.SAMPLES, size=1, **scaling),
+        ir.Decimate(name="steps", source="before", size=1, factor=2, level_shift=1),
+        ir.Dense(name="weights", source="steps", size=1, weights=one[None]),
+        ir.Neurons(name="layer", source="weights", size=1, decay=one, reset=ir.Reset.NONE),
+        ir.Delay(name="before", source="layer", size=1, steps=1),
+        ir.Membrane(name="readout", source="layer", size=1, unit=one[0], summary=ir.Summary.SUM),
+    )
+    with pytest.raises(ModelError, match="node 'steps' must follow the input"):
+        check(ir.Graph(nodes))
+
+
 def test_a_layer_sleeps_then_jumps_and_forgets_a_gap_beyond_its_table():
     graph = add_sleep_tables(one_neuron(-100, decay=32768, threshold=99))
     assert history(graph, [1, 0, 0, 1], "slept") == [0, 1, 2, 0]

@@ -11,9 +11,16 @@ from spikec.compiler.learning import Learning
 from spikec.compiler.model import Model
 from spikec.compiler.rendering import render_library
 
+# A model that learns has `tables` in flash: a byte and a 16-bit word for each of 256 weights.
+_TABLE_BYTES = 3 * 256
+# The state's `evidence` and `now`.
+_SCALAR_BYTES = 18
+
 
 @dataclass(frozen=True)
 class HmmPlan:
+    """Sizes in bytes, which tell before a build whether a model can fit a board."""
+
     graph: Graph
     learning: Learning
 
@@ -25,12 +32,13 @@ class HmmPlan:
     def constant_bytes(self) -> int:
         node = circuit_of(self.graph)
         scales = 8 * self.graph.input.size * (levels_of(self.graph) > 0)
-        return node.weights.size + 2 * node.transitions.size + scales + 768 * self.learning.enabled
+        lookup = _TABLE_BYTES * self.learning.enabled
+        return node.weights.size + 2 * node.transitions.size + scales + lookup
 
     @property
     def state_bytes(self) -> int:
         per_state = 6 if self.learning.enabled else 2
-        return 18 + per_state * circuit_of(self.graph).size + self.learned_bytes
+        return _SCALAR_BYTES + per_state * circuit_of(self.graph).size + self.learned_bytes
 
     @property
     def stack_bytes(self) -> int:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spikec.compiler.arithmetic import FloatArithmetic, IntegerArithmetic
 from spikec.compiler.hmm.nodes import BIT, LEVEL, WEIGHT_ONE, levels_of
-from spikec.compiler.ir import Array, Graph, ValueInput
+from spikec.compiler.ir import SPIKE_LEVEL, Array, Graph, ValueInput
+from spikec.compiler.reference import read_samples
 
 # A spike's worth is a byte: sixteenths of a bit, from minus eight bits.
 FIRING_UNIT, FIRING_ZERO = 16, 128
@@ -29,11 +29,10 @@ class Spikes(NamedTuple):
 
 
 def read(graph: Graph, samples: Array) -> Array:
-    """Samples in the training files' units, as `_step` takes them."""
-    if not isinstance(graph.input, ValueInput):
-        return np.asarray(samples >= 0.5).view(np.uint8)
-    arithmetic = IntegerArithmetic() if graph.integer else FloatArithmetic()
-    return arithmetic.saturate(arithmetic.read(samples, graph.input))
+    """As `read_samples`, but a spike takes one byte, since a stream can be long."""
+    if isinstance(graph.input, ValueInput):
+        return read_samples(graph, samples)
+    return np.asarray(samples >= SPIKE_LEVEL).view(np.uint8)
 
 
 def encode(graph: Graph, inputs: Array) -> Spikes:

@@ -10,7 +10,7 @@ from spikec.compiler.hmm.nodes import ROW_TOTAL, WEIGHT_ONE, WinnerTakeAll, circ
 from spikec.compiler.ir import Array
 from spikec.compiler.model import Model
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # The reference loads Numba, which compiling a model does not need.
     from spikec.compiler.hmm.reference import State
 
 

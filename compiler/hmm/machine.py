@@ -18,10 +18,10 @@ from spikec.compiler.hmm.reference import (
     REPLAY_FLOOR,
     SHARE,
     SURPRISE,
-    UNKNOWN,
 )
 from spikec.compiler.ir import Array, Graph
 from spikec.compiler.learning import Learning
+from spikec.compiler.reference import UNKNOWN
 
 
 @dataclass(frozen=True)

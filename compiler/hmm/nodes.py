@@ -133,10 +133,7 @@ def check(graph: Graph) -> Graph:
 
 
 def _check_encoder(graph: Graph, values: ValueInput, code: PlaceCode) -> None:
-    rules, single = Rules(graph, values), np.finfo(np.float32)
-    for field in ("center", "low", "high", "scale"):
-        lowest = single.tiny if field == "scale" else single.min
-        rules.array(field, [(values.size,)], None, (float(lowest), float(single.max)))
+    Rules(graph, values).scaling()
     rules = Rules(graph, code)
     rules.require(code.levels in range(2, MAX_LEVELS + 1, 2), "needs an even 2 to 64 levels")
     rules.require(code.size == values.size * code.levels, "does not match its input's size")

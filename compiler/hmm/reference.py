@@ -13,8 +13,8 @@ import numpy as np
 from spikec.compiler.hmm.encoding import FIRING_UNIT, FIRING_ZERO, HALVINGS
 from spikec.compiler.hmm.nodes import BIT, EARLY_COUNT, LAST_COUNT, ROW_TOTAL, TRANSITION_FLOOR
 from spikec.compiler.ir import Array
+from spikec.compiler.reference import UNKNOWN
 
-UNKNOWN = -1
 REPLAY_FLOOR = 256
 DITHER_STRIDE = 157
 # The places in `State.now`. The class holds SHARE of the belief, whose sum is MASS.
@@ -29,7 +29,8 @@ def compiled(function: Function) -> Function:
 
 
 class Rule(NamedTuple):
-    """What never changes. `spare_bits` is how many of a weight's 16 are not kept."""
+    """What never changes. `firing` and `silence` are the `tables` of encoding.py, `samples` is
+    true in SAMPLE mode, and `spare_bits` is how many of a weight's 16 are not kept."""
 
     firing: Array
     silence: Array
@@ -41,7 +42,9 @@ class Rule(NamedTuple):
 
 
 class State(NamedTuple):
-    """`worth` and `silence` follow from the weights by `look_up`. The last two are scratch."""
+    """`now` holds the single numbers. `worth`, what each input's spike adds to a drive, and
+    `silence`, what every step takes from it, follow from the weights by `look_up`. `earlier`, the
+    belief before the step, and `drive` are scratch."""
 
     now: Array
     belief: Array
@@ -69,6 +72,7 @@ def random(state: State) -> int:
 
 @compiled
 def draw(state: State, shares: Array) -> int:
+    """A random unit, each as likely as its share."""
     left = random(state) * shares.sum() >> 16
     for unit in range(len(shares) - 1):
         left -= shares[unit]
@@ -97,6 +101,7 @@ def reset(state: State) -> None:
 
 @compiled
 def assume(state: State, unit: int) -> None:
+    """Gives one unit all the belief."""
     state.belief[:] = 0
     state.belief[unit] = state.now[SHARE] = state.now[MASS]
     state.now[CLASS] = unit
@@ -114,6 +119,7 @@ def look_up(rule: Rule, state: State, unit: int) -> None:
 
 @compiled
 def sense(state: State, fired: Array) -> None:
+    """Works out each unit's drive from a step's spikes."""
     for unit in range(len(state.drive)):
         total, worth = np.int32(0), state.worth[unit]
         for index in range(len(fired)):
@@ -184,6 +190,7 @@ def learn_row(state: State, row: Array, unit: int, rate: int) -> None:
 
 @compiled
 def learn(rule: Rule, state: State, fired: Array, follows: bool) -> None:
+    """`follows` is false in the first step after a reset, which has no transition to learn."""
     now, move = state.now, state.now[MOVE]
     most = EARLY_COUNT if now[AGE] < rule.annealing else LAST_COUNT
     winner = draw(state, state.belief)

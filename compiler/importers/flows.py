@@ -11,10 +11,10 @@ from functools import cached_property
 
 import numpy as np
 
-from spikec.compiler.check import MAX_SIZE, MAX_UNFOLDED, unfolded_size
+from spikec.compiler.check import MAX_SIZE, MAX_UNFOLDED
 from spikec.compiler.errors import ModelError
 from spikec.compiler.ir import Array
-from spikec.compiler.windows import Axis, convolve
+from spikec.compiler.windows import Axis, convolve, unfolded_size
 
 MAX_WEIGHTS = 1 << 23
 _MAX_TERMS = 32

@@ -37,6 +37,7 @@ class RankPlan:
 
     @property
     def few_sizes(self) -> int:
+        """The class sizes as the bytes of one constant, or 0 if they do not fit 64 bits."""
         sizes = self.class_sizes
         return int.from_bytes(bytes(sizes), "little") if len(sizes) <= 8 and max(sizes) < 256 else 0
 

@@ -28,6 +28,8 @@ def patterns(node: RankMatcher, ranks: Array) -> Array:
 
 @dataclass
 class Prototype:
+    """`owner` is its class, and `idle` counts the cases since it was last the nearest."""
+
     ranks: Array
     owner: int
     field: int
@@ -87,9 +89,8 @@ def with_learned(model: Model, data: bytes, new_classes: list[str]) -> Model:
     ranks, owners, fields = (part[learned.in_use()] for part in learned.with_trained())
     added = np.unique(owners[owners >= node.size])
     names = [*model.classes, *(new_classes or (f"class {number}" for number in added))]
-    if len({name.strip().casefold() for name in names}) != node.size + len(added) or len(
-        names
-    ) != node.size + len(added):
+    distinct = {name.strip().casefold() for name in names}
+    if not len(distinct) == len(names) == node.size + len(added):
         raise ModelError(
             f"the device added {len(added)} class(es); --classes must give that many new names"
         )

@@ -10,12 +10,12 @@ from spikec.compiler.rank.learned import Learned, Prototype
 from spikec.compiler.rank.nodes import MAX_CLASSES, USUAL_BITS, LatencyEncoder, matcher_of
 from spikec.compiler.rank.reference import (
     NO_DISTANCE,
-    UNKNOWN,
     growth,
     latencies,
     read_readings,
     two_nearest,
 )
+from spikec.compiler.reference import UNKNOWN
 
 EVERYTHING = 255
 

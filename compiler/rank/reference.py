@@ -13,8 +13,8 @@ from spikec.compiler.rank.nodes import (
     RankMatcher,
     matcher_of,
 )
+from spikec.compiler.reference import UNKNOWN
 
-UNKNOWN = -1
 NO_DISTANCE = 0xFFFF
 LATEST = 32_766
 # log2(1 + i / 256), in 256ths, for the eight bits after a reading's leading one.
@@ -88,7 +88,8 @@ def two_nearest(distances: Array, owners: Array) -> tuple[Array, Array, Array, A
 
 @dataclass(frozen=True)
 class Recognition:
-    """Cases x places: the nearest class and its lead. Then, for whole frames, the verdict."""
+    """`nearest`, a class, and its `lead` are cases x places. The others have a number a case: how
+    many `spikes` came, the nearest prototype's last `distance`, and the class that is named."""
 
     nearest: Array
     lead: Array
