@@ -126,6 +126,12 @@ def test_from_spikingjelly(make, imported):
     assert_same_spikes(model, spikes, stepped(network, spikes))
 
 
+def test_an_output_with_an_infinite_threshold_is_read_by_its_voltage(imported):
+    network, spikes = nn.Sequential(nn.Linear(9, 4), neuron.IFNode(np.inf)), spike_trains(9)
+    model = imported(spikingjelly_to_nir(network, spikes[0, :1]), "spikingjelly")
+    assert_same_voltages(model, spikes, network[0](spikes).cumsum(0))
+
+
 @torch.no_grad()
 def sinabs_output(network, spikes, squeezed):
     given = spikes.transpose(0, 1)

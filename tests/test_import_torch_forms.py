@@ -83,8 +83,27 @@ def test_spikingjelly_containers_and_an_integrator_read_from_its_attribute(impor
             return self.last[1].v
 
     network, spikes = lively(Network()), spike_trains(9)
-    model = imported(network, spikes, readout="membrane_last")
-    assert_same_voltages(model, spikes, stepped(network, spikes))
+    for readout, summary in (("membrane_last", "last"), (None, "sum")):
+        model = imported(network, spikes, readout=readout)
+        assert_same_voltages(model, spikes, stepped(network, spikes))
+        assert float_graph(model).readout.summary == summary
+
+
+def test_an_infinite_threshold_gives_voltages_at_the_output_and_nothing_elsewhere(imported):
+    integrator, spikes = (nn.Linear(9, 4), neuron.IFNode(np.inf)), spike_trains(9)
+    model = imported(nn.Sequential(*integrator), spikes)
+    assert_same_voltages(model, spikes, integrator[0](spikes).cumsum(0))
+    assert model.assumptions == ["the last layer's voltages, though the module returns its spikes"]
+    with pytest.raises(ModelError, match="'1' has no spikes to count; use the membrane readout"):
+        imported(nn.Sequential(*integrator), spikes, readout="count")
+    with pytest.raises(ModelError, match="'1' never fires, as its threshold is infinite"):
+        imported(nn.Sequential(*integrator, nn.Linear(4, 2), neuron.IFNode()), spikes)
+
+
+def test_adaptive_pooling_may_leave_an_axis_alone(imported):
+    network = nn.Sequential(nn.AdaptiveAvgPool2d((None, 2)), neuron.IFNode(0.9))
+    spikes = spike_trains(1, 3, 4)
+    assert_same_spikes(imported(network, spikes), spikes, stepped(network, spikes))
 
 
 class Reducing(nn.Module):
@@ -184,6 +203,11 @@ def test_what_integers_cannot_keep_is_refused(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+class Multiplying(nn.Module):
+    def forward(self, x):
+        return torch.mm(x, mat2=torch.eye(14))
+
+
 class Meddling(snn.Leaky):
     def forward(self, current):
         self.mem = self.mem * 0.3
@@ -195,6 +219,7 @@ class Meddling(snn.Leaky):
     [
         (nn.ReLU(), "relu in module '1' is not a layer that spikec has"),
         (nn.LayerNorm(14), "layer_norm in module '1' is not a layer"),
+        (Multiplying(), "mm in module '1' cannot be read .*; use its layer in torch.nn"),
         (snn.Alpha(0.9, 0.8, init_hidden=True), "module '1' is a Alpha; of snntorch's neurons"),
         (neuron.QIFNode(), "module '1' is a QIFNode"),
         (snn.Leaky(0.9, init_hidden=True, graded_spikes_factor=2.0), "module '1' has graded"),

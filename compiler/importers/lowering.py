@@ -22,10 +22,10 @@ from spikec.compiler.importers.network import (
 )
 from spikec.compiler.ir import Array, Graph, Node, Reset, Summary, Timing
 
+MAX_NEURONS = 1 << 17
 _SUMMARIES = {Scoring.MEMBRANE_PEAK: Summary.PEAK, Scoring.MEMBRANE_LAST: Summary.LAST}
 # The quantiser leaves a value input room up to 16; this is where its largest value goes, at most.
 _INPUT_PEAK = 4
-MAX_NEURONS = 1 << 17
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
@@ -98,6 +98,7 @@ def _in_order(network: Network) -> list[str]:
 class _Lowering:
     def __init__(self, network: Network, interface: Interface) -> None:
         self.network, self.interface = network, interface
+        self.scoring = interface.scoring or network.default_scoring
         self.nodes: list[Node] = []
         self.delays: dict[tuple[str, int], ir.Delay] = {}
         # Pools and relays, which all their readers share.
@@ -171,28 +172,19 @@ class _Lowering:
             self._population(name, coder, Flow.of(INPUT, (size,)))
             self.edges[INPUT] = _Edge(name, size, False)
 
-    def _output_population(self) -> str | None:
-        output = self.network.output
-        if output.sole_factor is None or output.terms[0].delay:
-            return None
-        source = output.terms[0].source
-        return source if isinstance(source, str) and source != INPUT else None
-
     def _watched(self) -> str | None:
         """The population whose voltage is the score, if any."""
-        name, scoring = self._output_population(), self.interface.scoring
-        if name is None:
-            return None
-        if self.network.populations[name].dynamics.threshold is not None:
-            return None if scoring in (None, Scoring.COUNT) else name
-        if scoring is Scoring.COUNT:
+        name = self.network.output_population
+        if self.scoring is not Scoring.COUNT:
+            return name
+        if self.network.default_scoring is not Scoring.COUNT:
             raise ModelError(
                 f"the output {name!r} has no spikes to count; use the membrane readout"
             )
-        return name
+        return None
 
     def _readout(self, watched: str | None) -> Node:
-        output, scoring = self.network.output, self.interface.scoring or Scoring.COUNT
+        output, scoring = self.network.output, self.scoring
         common: dict[str, Any] = {"name": "readout", "size": output.size, "unit": np.array(1.0)}
         if watched:
             source = self.edges[watched].name
@@ -349,6 +341,11 @@ def _parameters(dynamics: Dynamics, drive: Flow, watched: bool) -> dict[str, Any
         found["initial"] = initial
     if dynamics.threshold is None:
         return found
+    if not dynamics.can_fire:
+        raise ModelError(
+            "never fires, as its threshold is infinite; that suits only the last layer, with no "
+            "reset, so give it a finite threshold or use the framework's integrator"
+        )
     threshold = drive.each(dynamics.threshold) - level
     if not (threshold > 0).all():
         raise ModelError("has a threshold that is not above its reset level")

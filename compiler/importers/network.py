@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeVar
 
+import numpy as np
+
 from spikec.compiler.errors import ModelError
 from spikec.compiler.importers.flows import Flow, Shape
 from spikec.compiler.ir import Array, Reset, Timing
@@ -60,6 +62,15 @@ class Dynamics:
     voltage_bias: Parameter = 0.0
     initial: Parameter = 0.0
 
+    @property
+    def can_fire(self) -> bool:
+        return self.threshold is not None and not is_unreachable(self.threshold)
+
+
+def is_unreachable(threshold: Parameter) -> bool:
+    """An infinite threshold is how users of SpikingJelly write an integrator."""
+    return bool(np.isposinf(threshold).all())
+
 
 @dataclass(frozen=True, eq=False)
 class Population:
@@ -78,6 +89,20 @@ class Network:
     populations: dict[str, Population]
     output: Flow
     timeless_input: bool = False
+
+    @property
+    def output_population(self) -> str | None:
+        """The population whose output is the network's, if no weights or delays follow it."""
+        if self.output.sole_factor is None or self.output.terms[0].delay:
+            return None
+        source = self.output.terms[0].source
+        return source if isinstance(source, str) and source != INPUT else None
+
+    @property
+    def default_scoring(self) -> Scoring:
+        name = self.output_population
+        is_silent = name is not None and not self.populations[name].dynamics.can_fire
+        return Scoring.MEMBRANE if is_silent else Scoring.COUNT
 
 
 @contextmanager

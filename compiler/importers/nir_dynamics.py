@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import lambertw
 
 from spikec.compiler.errors import ModelError
-from spikec.compiler.importers.network import Dynamics, NamedError, blaming
+from spikec.compiler.importers.network import Dynamics, NamedError, blaming, is_unreachable
 from spikec.compiler.importers.nir_file import NirGraph, NirNode
 from spikec.compiler.ir import STATE_MAX, Array, Reset, Timing
 
@@ -190,7 +190,9 @@ class Dialect:
         return snntorch_timing(reset, delayed, clears_first)
 
     def _firing(self, node: NirNode, dynamics: Dynamics, recurrent: bool) -> Dynamics:
-        framework, reset, level = self.framework, self._reset(), node.numbers("v_reset", 0.0)
+        framework, level = self.framework, node.numbers("v_reset", 0.0)
+        threshold = node.numbers("v_threshold", finite=False)
+        reset = Reset.NONE if is_unreachable(threshold) else self._reset()
         several = framework in (Framework.SINABS, Framework.ROCKPOOL) and reset is not Reset.NONE
         if several:
             self._assume("several spikes a step, as is the framework's default")
@@ -199,7 +201,7 @@ class Dialect:
         )
         return replace(
             dynamics,
-            threshold=node.numbers("v_threshold"),
+            threshold=threshold,
             inclusive=framework not in (Framework.SNNTORCH, Framework.NORSE),
             reset=reset,
             timing=self._timing(reset, clears_first=node.kind != "CubaLIF" and not recurrent),

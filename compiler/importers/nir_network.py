@@ -76,6 +76,7 @@ def to_network(dialect: Dialect) -> Network:
 
 
 def _key(name: str) -> str:
+    """A population's name, kept apart from the one that stands for the input."""
     return name + " " * (name == INPUT)
 
 

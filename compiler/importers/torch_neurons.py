@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from spikec.compiler.errors import ModelError
 from spikec.compiler.importers.flows import Flow
-from spikec.compiler.importers.network import Dynamics
+from spikec.compiler.importers.network import Dynamics, is_unreachable
 from spikec.compiler.importers.nir_dynamics import snntorch_timing
 from spikec.compiler.ir import Array, Reset
 
@@ -75,8 +75,7 @@ def _spikingjelly(module: Any, kind: str) -> Dynamics:
         decay=1,
         threshold=array(module.v_threshold),
         inclusive=True,
-        # An infinite threshold is how its users write an integrator.
-        reset=Reset.NONE if np.isinf(module.v_threshold) else reset,
+        reset=Reset.NONE if is_unreachable(array(module.v_threshold)) else reset,
         reset_level=level,
         initial=level,
     )

@@ -63,7 +63,10 @@ def _max_pool(
 
 
 def _adaptive_pool(kind: str, flow: Flow, output_size: Any, return_indices: bool = False) -> Flow:
-    kernel, spare = np.divmod(flow.shape[1:], output_size)
+    image = flow.shape[1:]
+    wanted = np.broadcast_to(output_size, len(image))
+    # A size of None leaves its axis as it is.
+    kernel, spare = np.divmod(image, [n or size for n, size in zip(wanted, image, strict=True)])
     if spare.any() or return_indices:
         raise ModelError("pools windows of unequal size, which spikec does not")
     return flow.pooled(kind, len(kernel), kernel, kernel, 0)

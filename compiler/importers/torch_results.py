@@ -33,9 +33,8 @@ def explain_results(
                 [] if is_usual else [f"that returned tensor number {place + 1} holds the classes"]
             )
     # A module that returns only spikes has voltages all the same, if those are asked for.
-    if interface.scoring not in (None, Scoring.COUNT) and _are_own_spikes(
-        results[0], classes, cases
-    ):
+    scoring = interface.scoring or network.default_scoring
+    if scoring is not Scoring.COUNT and _are_own_spikes(results[0], classes, cases):
         return ["the last layer's voltages, though the module returns its spikes"]
     raise ModelError(
         f"{_UNEXPLAINED}: return all its neurons in order, for every step or summed; and choose "

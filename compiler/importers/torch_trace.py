@@ -5,6 +5,7 @@ the twin too, so any indexing, stacking or time loop is followed. An operation b
 if the last step needs it.
 """
 
+import inspect
 import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -309,7 +310,12 @@ class Tracer(TorchFunctionMode):
         row, rest = last_row(tags, axes), args[1:]
 
         def build() -> Flow:
-            return apply(self.flow_of(row), *rest, **kwargs)
+            flow = self.flow_of(row)
+            try:
+                inspect.signature(apply).bind(flow, *rest, **kwargs)
+            except TypeError as error:
+                raise ModelError(f"cannot be read ({error}); use its layer in torch.nn") from None
+            return apply(flow, *rest, **kwargs)
 
         self._made(
             result, Operation(name, self._places[-1], set(), build, True), row_steps(tags, axes)
