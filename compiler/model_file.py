@@ -33,6 +33,7 @@ _ONNX_IR_VERSION = 10
 _ONNX_OPSET = 18
 _INTEGER = "integer_"
 _NODE_TYPES = {kind.__name__: kind for kind in kinds.NODE_TYPES}
+_FIELD_TYPES = {kind: typing.get_type_hints(kind) for kind in kinds.NODE_TYPES}
 _STORED_TYPES = (TensorProto.INT8, TensorProto.INT16, TensorProto.INT32, TensorProto.DOUBLE)
 _DAMAGE = (DecodeError, ValueError, TypeError, LookupError, OverflowError, RecursionError)
 _CUT = "truncated, or not a spikec model; `spikec train` writes one"
@@ -182,7 +183,7 @@ def _node(call: onnx.NodeProto, prefix: str) -> Node:
     attributes = {attribute.name: attribute for attribute in call.attribute}
     parameters = {
         key: _parameter(attributes[prefix + key], hint)
-        for key, hint in typing.get_type_hints(kind).items()
+        for key, hint in _FIELD_TYPES[kind].items()
         if prefix + key in attributes
     }
     # An edge is a node's output, or one of its states as `node.state`.

@@ -80,16 +80,18 @@ def float_graph(imported):
 def assert_same_spikes(imported, inputs, wanted):
     wanted = wanted.detach().flatten(2).numpy()
     assert 0.01 < (wanted > 0).mean() < 0.99, "the network shows too little to compare"
-    np.testing.assert_array_equal(history(float_graph(imported), inputs), wanted)
-    counts = history(model_file.load(imported.model).integers, inputs).sum(0)
+    model = model_file.load(imported.model)
+    np.testing.assert_array_equal(history(model.floats, inputs), wanted)
+    counts = history(model.integers, inputs).sum(0)
     assert np.abs(counts - wanted.sum(0)).mean() < 0.1 * wanted.sum(0).mean() + 0.1
 
 
 def assert_same_voltages(imported, inputs, wanted, tolerance=1e-9):
-    found = history(float_graph(imported), inputs, state="voltage")
+    model = model_file.load(imported.model)
+    found = history(model.floats, inputs, state="voltage")
     assert found.std() > 1e-3
     np.testing.assert_allclose(found, wanted.detach().flatten(2).numpy(), atol=tolerance)
-    integers = history(model_file.load(imported.model).integers, inputs, state="voltage")
+    integers = history(model.integers, inputs, state="voltage")
     assert np.corrcoef(integers.ravel(), found.ravel())[0, 1] > 0.9
 
 

@@ -77,7 +77,7 @@ def test_from_snntorch(kind, reset, delay, imported):
     assert_same_spikes(model, spikes, stepped(network, spikes))
 
 
-def norse_cell(cell, parameters, **values):
+def norse_cell(cell, parameters):
     def make(size):
         fields = {"tau_mem_inv": (150, 300), "tau_syn_inv": (300, 500), "v_th": (0.2, 0.5)}
         fields |= {"v_leak": (0, 0.1)}

@@ -39,6 +39,13 @@ def imported(module, folder, **options):
     return example, model_file.load(path)
 
 
+def test_an_output_that_is_the_last_layers_keeps_its_counts(tmp_path):
+    module = TwoHeads(lambda one, other, _: other)
+    example, model = imported(module, tmp_path)
+    found = final_scores(model.floats, list(example[:, None].numpy()))
+    np.testing.assert_array_equal(found, module(example).sum(0).detach())
+
+
 @pytest.mark.parametrize(
     "combine",
     [
@@ -52,7 +59,6 @@ def imported(module, folder, **options):
     ids=["reordered", "joined", "some classes", "some steps", "added", "added and summed"],
 )
 def test_an_output_that_is_not_the_last_layers_is_refused(combine, tmp_path):
-    imported(TwoHeads(lambda one, other, _: other), tmp_path)
     with pytest.raises(spikec.ModelError, match="the module"):
         imported(TwoHeads(combine), tmp_path)
 
