@@ -1,4 +1,7 @@
-"""Edits to nested plain data, as a fuzzer's bytes direct."""
+"""Edits to nested plain data and to bytes, as a fuzzer's bytes direct."""
+
+import io
+import zipfile
 
 import numpy as np
 
@@ -63,3 +66,11 @@ def spliced(fuzz, contents):
         patch = fuzz.ConsumeBytes(fuzz.ConsumeIntInRange(1, 4))
         changed[at : at + len(patch)] = patch
     return bytes(changed[: fuzz.ConsumeIntInRange(0, len(changed) * 8) or None])
+
+
+def zipped(members, method=zipfile.ZIP_STORED):
+    """With sound checksums, whatever damage the members have."""
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", method) as archive:
+        for name, member in members.items():
+            archive.writestr(zipfile.ZipInfo(name), member, method)
+    return packed.getvalue()

@@ -1,328 +1,87 @@
 """Fuzzes a reader of files with atheris (pip install atheris).
 
-An input picks a sound file and damages it: byte by byte, or field by field with its checksums made
-right, as a careless tool might. What is accepted is then used. Any exception but a clear refusal is
-a finding, as is taking over 5 CPU seconds or 4 GiB. Corpora and findings are kept in build/fuzz.
+Any exception but a clear refusal is a finding, as is taking over 5 CPU seconds or 4 GiB. Each
+target's corpus, findings and libFuzzer's log are kept in build/fuzz.
 """
 
 import argparse
-import io
-import json
 import os
+import pkgutil
+import re
 import resource
 import shutil
 import signal
-import struct
 import sys
 import tempfile
 import time
 import traceback
-import zipfile
-import zlib
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
-from unittest import mock
 
 import atheris
-import numpy as np
-import onnx
-from edits import edited, spliced
-from onnx import numpy_helper
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests"))
+
+# A target takes a scratch folder, has `first_inputs` and libFuzzer's `options`, and is called
+# with each input.
+TARGETS = {
+    "table": "data_files:Tables",
+    "ts": "data_files:TsFiles",
+    "npz": "data_files:NpzFiles",
+    "zip": "data_files:Archives",
+    "edge_impulse": "data_files:EdgeImpulseExports",
+    "live": "data_files:SerialLines",
+    "model": "model_files:ModelFiles",
+    "golden": "model_files:GoldenVectors",
+    "store": "model_files:Stores",
+    "nir": "model_files:NirFiles",
+}
 JIT_COMPILED = ["spikec.compiler.hmm.reference"]
-with atheris.instrument_imports(["spikec"], JIT_COMPILED, enable_loader_override=False):
-    from spikec.commands import golden_vectors, importing
-    from spikec.commands.kinds import kind_named
-    from spikec.compiler import journal, kinds, model_file
-    from spikec.compiler.errors import ModelError
-    from spikec.compiler.hmm.machine import HmmMachine
-    from spikec.compiler.importers import nir_file
-    from spikec.compiler.importers.network import Encoding
-    from spikec.compiler.importers.nir_dynamics import Framework, ResetChoice
-    from spikec.compiler.importers.nir_network import KINDS
-    from spikec.compiler.learning import Learning
-    from spikec.compiler.rank.machine import RankMachine
-    from spikec.datasets import DataError, Dataset
-    from spikec.targets.board_table import BOARDS
-    from spikec.targets.errors import FitError
-    from spikec.targets.kinds import library_for
-    from spikec.targets.library import Options
-
-from generated import random_model  # noqa: E402
-from helpers import saved  # noqa: E402
-
 SLOW_SECONDS, MEMORY_BYTES = 5, 4 << 30
-MODELS = [random_model(seed)[0] for seed in (*range(1, 20), 28, 29)]
-
-
-def rows(model):
-    """A case that any model takes: a matcher's is one order of its sensors."""
-    order = np.arange(len(model.channels), dtype=np.float32)[None]
-    return order.repeat(1 if kinds.kind_of(model.integers) == "rank" else 3, axis=0)
-
-
-def use(model):
-    golden_vectors.decisions_of(model, Dataset("case", [rows(model)]))
-    library_for(model, BOARDS["native"], "model", Options())
-
-
-def repeatedly(fuzz):
-    return range(fuzz.ConsumeIntInRange(1, 3))
-
-
-class ModelFiles:
-    def __init__(self, folder):
-        self.path, self.files = folder / "model.onnx", list(map(model_file.serialise, MODELS))
-        texts = (
-            each.s.decode()
-            for file in self.files
-            for call in onnx.load_from_string(file).graph.node
-            for each in call.attribute
-        )
-        self.words = sorted(
-            {
-                *texts,
-                *(node.name for m in MODELS for node in m.integers.nodes),
-                *(kind.__name__ for kind in kinds.NODE_TYPES),
-            }
-        )
-
-    def __call__(self, fuzz):
-        contents = fuzz.PickValueInList(self.files)
-        damage = self.with_edits if fuzz.ConsumeIntInRange(0, 3) else spliced
-        self.path.write_bytes(damage(fuzz, contents))
-        # A wrong checksum alone is no refusal: a tool could have made it right.
-        made, make = [], model_file.Model
-        with (
-            mock.patch.object(
-                model_file, "Model", lambda *parts: made.append(make(*parts)) or made[0]
-            ),
-            suppress(ModelError),
-        ):
-            model_file.load(self.path)
-        if not made:
-            raise ModelError("refused")
-        use(*made)
-
-    def with_edits(self, fuzz, contents):
-        proto = onnx.load_from_string(contents)
-        for _ in repeatedly(fuzz):
-            call, how = fuzz.PickValueInList(list(proto.graph.node)), fuzz.ConsumeIntInRange(0, 15)
-            if how == 15:
-                entry = proto.metadata_props[0]
-                entry.value = json.dumps(edited(fuzz, json.loads(entry.value), self.words))
-            elif how == 14:
-                call.op_type = fuzz.PickValueInList(self.words)
-            elif how == 13:
-                (call.input if fuzz.ConsumeBool() else call.output)[0] = fuzz.PickValueInList(
-                    self.words
-                )
-            elif call.attribute:
-                self.edit_parameter(fuzz, call, remove=how == 12)
-        return proto.SerializeToString()
-
-    def edit_parameter(self, fuzz, call, remove):
-        """In one form of the graph, or in both."""
-        chosen = fuzz.PickValueInList(list(call.attribute))
-        names = {chosen.name, *[f"integer_{chosen.name}"] * fuzz.ConsumeBool()}
-        array = numpy_helper.to_array(chosen.t) if chosen.HasField("t") else np.array("")
-        value = edited(
-            fuzz, array.astype(np.int32) if array.dtype.kind == "i" else array, self.words
-        )
-        for attribute in [each for each in call.attribute if each.name in names]:
-            if remove:
-                call.attribute.remove(attribute)
-            elif value.dtype.kind == "U":
-                attribute.s = "".join(value.flat).encode()
-            else:
-                attribute.t.CopyFrom(
-                    numpy_helper.from_array(
-                        value.astype(np.int32 if value.dtype.kind == "i" else float)
-                    )
-                )
-
-
-class GoldenVectors:
-    def __init__(self, folder):
-        self.path, self.files = folder / "vectors.zip", []
-        for model in MODELS[::4] + MODELS[7:9]:
-            np.savez(folder / "x.npz", x=np.stack([rows(model)] * 2), y=model.classes[:1] * 2)
-            with suppress(DataError):
-                golden_vectors.golden(saved(model, folder), folder / "x.npz", self.path)
-                self.files.append(self.path.read_bytes())
-
-    def __call__(self, fuzz):
-        damage = self.with_edits if fuzz.ConsumeBool() else self.with_damaged_directory
-        self.path.write_bytes(damage(fuzz, fuzz.PickValueInList(self.files)))
-        vectors = golden_vectors.read_vectors(self.path)
-        golden_vectors.decisions_of(vectors.model, vectors.data)
-
-    @staticmethod
-    def with_damaged_directory(fuzz, contents):
-        """Elsewhere any damage is only a wrong CRC."""
-        return (
-            spliced(fuzz, contents[:99]) + contents[99:]
-            if fuzz.ConsumeBool()
-            else contents[:-200] + spliced(fuzz, contents[-200:])
-        )
-
-    @staticmethod
-    def with_edits(fuzz, contents):
-        with zipfile.ZipFile(io.BytesIO(contents)) as archive:
-            members = {name: archive.read(name) for name in archive.namelist()}
-        for _ in repeatedly(fuzz):
-            name = fuzz.PickValueInList(["vectors.json"] * 4 + list(members))
-            with suppress(ValueError):  # after a splice it may be JSON no more
-                if name == "vectors.json" and fuzz.ConsumeIntInRange(0, 7):
-                    index = edited(fuzz, json.loads(members[name]), ["0", "other"])
-                    members[name] = json.dumps(index).encode()
-                    continue
-            members[name] = spliced(fuzz, members[name]) or b"?"
-        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-            for name, member in members.items():
-                archive.writestr(name, member)
-        return packed.getvalue()
-
-
-class Stores:
-    """The host's reader of a device's store, as `pull` uses it."""
-
-    def __init__(self, folder):
-        learning = Learning(capacity=4, enabled=True)
-        self.subjects = []
-        for model in MODELS:
-            if (kind := kinds.kind_of(model.integers)) != "srm":
-                machine = {"rank": RankMachine, "hmm": HmmMachine}[kind](model.integers, learning)
-                if kind == "rank":
-                    for sensor in reversed(range(len(model.channels))):
-                        machine.spike(sensor)
-                    machine.learn(200)
-                self.subjects.append((model, kind_named(kind), machine.learned_bytes()))
-
-    def __call__(self, fuzz):
-        model, kind, learned = fuzz.PickValueInList(self.subjects)
-        learned = spliced(fuzz, learned)
-        head = struct.pack("<2sBxIHH", b"SK", 1, journal.model_id(model), len(learned), 1)
-        image = (head + struct.pack("<I", zlib.crc32(head + learned)) + learned).ljust(
-            2 * len(learned) + 48
-        )
-        image = image if fuzz.ConsumeIntInRange(0, 7) else spliced(fuzz, image)
-        use(kind.with_learned(model, journal.latest(image, model), []))
-
-
-def nir_graphs():
-    def graph(shape, extra=(), **middle):
-        nodes = {"in": {"type": "Input", "shape": shape}, **middle, "out": {"type": "Output"}}
-        return {"type": "NIRGraph", "nodes": nodes, "edges": [*pairwise(nodes), *extra]}
-
-    def node(kind, **fields):
-        return {"type": kind, **fields}
-
-    ones, random = np.ones(3), np.random.default_rng(0).normal
-    leak = {"r": 10 * ones, "v_leak": 0 * ones, "v_threshold": ones, "v_reset": 0 * ones}
-    lif = node("LIF", tau=0.01 * ones, **leak)
-    cuba = node("CubaLIF", tau_mem=0.01 * ones, tau_syn=0.005 * ones, w_in=ones, **leak)
-    affine = node("Affine", weight=random(size=(3, 3)), bias=random(size=3))
-    delay, fire = node("Delay", delay=0.002 * ones), node("IF", r=1, v_threshold=1)
-    sliding = {"bias": [0, 1], "stride": 1, "padding": 1, "dilation": 1, "groups": 1}
-    pooling = {"kernel_size": [2, 2], "stride": [2, 2], "padding": [0, 0]}
-    yield graph([3], a=affine, b=lif, c=delay, d=node("Scale", scale=ones), e=lif | {"type": "LI"})
-    yield graph([3], [("c", "a")], a=affine, b=cuba, c=node("Linear", weight=np.eye(3)), d=lif)
-    yield graph(
-        [3], a=affine, b=graph([3], [("a", "a")], a=cuba), c=node("Threshold", threshold=ones)
-    )
-    for pool in ("SumPool2d", "AvgPool2d"):
-        conv = node("Conv2d", weight=random(size=(2, 1, 3, 3)), input_shape=[4, 4], **sliding)
-        flatten = node("Flatten", start_dim=0, end_dim=-1)
-        yield graph([1, 4, 4], a=conv, b=fire, c=node(pool, **pooling), d=flatten, e=fire)
-    conv = node("Conv1d", weight=random(size=(2, 2, 3)), input_shape=5, **sliding)
-    yield graph([2, 5], a=conv | {"padding": "same"}, b=node("I", r=1))
-
-
-def as_read(value):
-    """HDF5 gives only groups, and arrays of floats or of text."""
-    if isinstance(value, dict):
-        return {key: as_read(each) for key, each in value.items()}
-    array = np.array(value)
-    return (
-        array
-        if array.dtype.kind == "U"
-        else np.zeros(0)
-        if array.dtype == object
-        else array.astype(float)
-    )
-
-
-class NirFiles:
-    """From the plain data that hdf5_reader.py hands over; that runs apart, under a watchdog."""
-
-    def __init__(self, folder):
-        self.path = folder / "graph.nir"
-        self.path.write_bytes(b"\x89HDF")
-        self.trees = [as_read({"version": "1.0.4", "node": graph}) for graph in nir_graphs()]
-        self.words = [*KINDS, "NIRGraph", "same", "valid", "in", "out", *"abcde", "b.in", "b.out"]
-        importing._GENERATED_CASES, importing._GENERATED_STEPS = 2, 3
-
-    def __call__(self, fuzz):
-        tree = fuzz.PickValueInList(self.trees)
-        options = {
-            "framework": fuzz.PickValueInList(list(Framework)),
-            "encoding": fuzz.PickValueInList([Encoding.SPIKES, Encoding.VALUES]),
-            "reset": fuzz.PickValueInList([*ResetChoice, None]),
-            "dt": fuzz.PickValueInList([1e-3, 1e-3, None]),
-        }
-        nodes = dict(tree["node"]["nodes"])
-        for _ in repeatedly(fuzz):
-            name = fuzz.PickValueInList(list(nodes))
-            nodes[name] = edited(fuzz, nodes[name], self.words)
-        tree = tree | {"node": tree["node"] | {"nodes": nodes}}
-        tree = as_read(edited(fuzz, tree, self.words) if fuzz.ConsumeBool() else tree)
-        with mock.patch.object(
-            nir_file, "_contents", lambda _: tree if isinstance(tree, dict) else {}
-        ):
-            importing.import_nir(
-                self.path, self.path.with_suffix(".onnx"), min_agreement=0, **options
-            )
-
-
-READERS = {"model": ModelFiles, "golden": GoldenVectors, "store": Stores, "nir": NirFiles}
 
 
 class Campaign:
     """Goes on after a finding, and reports each place once."""
 
-    def __init__(self, name, seconds, scratch):
-        for model in MODELS[7:9]:
-            use(model)  # so that no input pays for imports
-        self.folder, self.read = ROOT / "build" / "fuzz" / name, READERS[name](scratch)
-        self.end, self.scratch = time.process_time() + seconds, scratch
+    def __init__(self, name, seconds):
+        with atheris.instrument_imports(["spikec"], JIT_COMPILED, enable_loader_override=False):
+            target_class = pkgutil.resolve_name(TARGETS[name])
+            from spikec import DataError, FitError, ModelError
+        self.refusals = DataError, FitError, ModelError
+        self.folder = ROOT / "build" / "fuzz" / name
+        self.scratch = Path(tempfile.mkdtemp(prefix="spikec-fuzz-"))
+        self.target, self.seconds = target_class(self.scratch), seconds
         self.inputs, self.accepted, self.places = 0, 0, set()
-        (self.folder / "corpus").mkdir(parents=True, exist_ok=True)
-        for number in range(64):
-            (self.folder / "corpus" / f"first{number}").write_bytes(
-                np.random.default_rng(number).bytes(64)
-            )
+
+    def run(self):
+        corpus = self.folder / "corpus"
+        corpus.mkdir(parents=True, exist_ok=True)
+        for number, contents in enumerate(self.target.first_inputs):
+            (corpus / f"first{number}").write_bytes(contents)
+        signal.signal(signal.SIGPROF, too_slow)
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
+        with (self.folder / "log").open("w") as log:
+            os.dup2(log.fileno(), sys.stderr.fileno())  # only there does libFuzzer tell coverage
+        options = ["-seed=1", "-len_control=0", "-rss_limit_mb=0", *self.target.options]
+        self.end = time.process_time() + self.seconds
+        atheris.Setup(
+            [sys.argv[0], *options, f"-artifact_prefix={self.folder}/", str(corpus)], self
+        )
+        atheris.Fuzz()
 
     def __call__(self, data):
         self.inputs += 1
         signal.setitimer(signal.ITIMER_PROF, SLOW_SECONDS)
         try:
-            with suppress(ModelError, DataError, FitError):
-                self.read(atheris.FuzzedDataProvider(data))
+            with suppress(*self.refusals):
+                self.target(atheris.FuzzedDataProvider(data))
                 self.accepted += 1
         except Exception as error:
             self.report(error, data)
         signal.setitimer(signal.ITIMER_PROF, 0)
         if time.process_time() > self.end:
-            print(
-                f"{self.inputs:,} inputs, {self.accepted:,} accepted, {len(self.places)} found",
-                flush=True,
-            )
-            shutil.rmtree(self.scratch)
-            os._exit(bool(self.places))  # libFuzzer never returns
+            self.finish()
 
     def report(self, error, data):
         frames = traceback.extract_tb(error.__traceback__)
@@ -330,12 +89,18 @@ class Campaign:
         if (place := (type(error), ours[-1].filename, ours[-1].lineno)) not in self.places:
             self.places.add(place)
             (path := self.folder / f"finding{len(self.places)}").write_bytes(data)
-            print(
-                f"FOUND {error!r:.200} with {path}",
-                *traceback.format_list(ours),
-                sep="\n",
-                flush=True,
-            )
+            print(f"FOUND {error!r:.200} with {path}")
+            print(*traceback.format_list(ours), sep="", flush=True)
+
+    def finish(self):
+        edges = ["0", *re.findall(r"cov: (\d+)", (self.folder / "log").read_text("latin-1"))][-1]
+        print(
+            f"{self.inputs:,} inputs, {self.accepted:,} accepted, {int(edges):,} edges, "
+            f"{len(self.places)} found",
+            flush=True,
+        )
+        shutil.rmtree(self.scratch)
+        os._exit(bool(self.places))  # libFuzzer never returns
 
 
 class TooSlowError(Exception):
@@ -348,16 +113,12 @@ def too_slow(*_):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("reader", choices=READERS)
+    parser.add_argument("target", choices=TARGETS)
     parser.add_argument("--seconds", type=int, default=120, help="of CPU time")
     parser.add_argument("--replay", type=Path, help="a finding, for its whole traceback")
     given = parser.parse_args()
-    campaign = Campaign(given.reader, given.seconds, Path(tempfile.mkdtemp(prefix="spikec-fuzz-")))
+    campaign = Campaign(given.target, given.seconds)
     if given.replay:
-        sys.exit(campaign.read(atheris.FuzzedDataProvider(given.replay.read_bytes())))
-    signal.signal(signal.SIGPROF, too_slow)
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
-    options = ["-seed=1", "-max_len=96", "-len_control=0", "-verbosity=0", "-rss_limit_mb=0"]
-    options += [f"-artifact_prefix={campaign.folder}/"]
-    atheris.Setup([sys.argv[0], *options, str(campaign.folder / "corpus")], campaign)
-    atheris.Fuzz()
+        campaign.target(atheris.FuzzedDataProvider(given.replay.read_bytes()))
+    else:
+        campaign.run()
