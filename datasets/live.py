@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import statistics
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -14,11 +15,12 @@ from spikec.datasets.clock import GAP_STEPS, TIME_NAME, trend, unit_of
 from spikec.datasets.dataset import DataError
 from spikec.datasets.table import Numbers
 
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?"
+_NUMBER = r"[-+]?(?:\d{1,40}+(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,2})?"
 # With a name as for Arduino's serial plotter, or without.
 _CELL = re.compile(rf"(?:([^\W\d][^:=]*)[:=])?({_NUMBER})", re.ASCII)
 _NAME = re.compile(r'[^",;|]+')
-_SEPARATOR = re.compile(r"\s*[,;\t]\s*")
+_SEPARATOR = re.compile(r"(?:(?<!\s)\s*)?[,;\t]\s*")  # trying each space would take quadratic time
+_NO_HEADER = re.compile(r"(^|[,;\t]) *+[-+.]?\d|\ufffd")
 _FEWEST_ROWS = 10
 _SETTLING_SECONDS, _PATIENCE_SECONDS = 1, 12
 
@@ -121,9 +123,7 @@ def _format(lines: list[str], seconds_a_row: float, rate: float | None) -> Forma
     rows = [row for line in lines if (row := _row(line))]
     [(width, _)] = Counter(len(cells) for _, cells in rows).most_common(1)
     rows = [row for row in rows if len(row[1]) == width]
-    headers = [
-        _cells(line) for line in lines if not re.search(r"(^|[,;\t])\s*[-+.]?\d|\ufffd", line)
-    ]
+    headers = [_cells(line) for line in lines if not _NO_HEADER.search(line)]
     headers = [names for names in (rows[-1][0], *headers[::-1]) if _can_name(names, width)]
     names = headers[0] if headers else [f"c{place + 1}" for place in range(width)]
     numbers = np.array([cells for _, cells in rows], float)
@@ -131,7 +131,7 @@ def _format(lines: list[str], seconds_a_row: float, rate: float | None) -> Forma
     clock = _clock(names, steps)
     tick, unit = 0.0, None
     if clock is not None:
-        usual = np.median(steps[:, clock])
+        usual = statistics.median_high(steps[:, clock])
         tick = float(steps[np.abs(steps[:, clock] - usual) <= usual, clock].mean())
         unit = unit_of(names[clock], numbers[:, clock], tick, None)
     decimals = [[len(cell.partition(".")[2]) for cell in cells] for _, cells in rows]
@@ -146,7 +146,7 @@ def _can_name(names: list[str], width: int) -> bool:
 
 def _clock(names: list[str], steps: Numbers) -> int | None:
     """A column that rises from row to row, and is named as a time or does little else."""
-    for place, name in enumerate(names if len(names) > 1 else ()):
+    for place, name in enumerate(names if len(names) > 1 and len(steps) else ()):
         if np.median(steps[:, place]) > 0 and (TIME_NAME.fullmatch(name) or trend(steps[:, place])):
             return place
     return None

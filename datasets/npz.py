@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from spikec.datasets.dataset import DataError, Dataset, Layout, checked_case, without_padding
 from spikec.datasets.files import MAX_UNPACKED_BYTES, ZIP_DAMAGE, open_archive
 
-_DAMAGE = (*ZIP_DAMAGE, TokenError, MemoryError)
+_DAMAGE = (*ZIP_DAMAGE, MemoryError)
+# An array's header is a Python literal, and NumPy lets its parser's errors through.
+_BAD_HEADER = (SyntaxError, TokenError, TypeError, OverflowError, IndexError)
 
 
 def read_npz(path: Path, layout: Layout) -> Dataset:
@@ -49,7 +51,7 @@ def _arrays(path: Path) -> tuple[NDArray[Any], NDArray[Any] | None]:
             return _array(path, archive, members["x"]), (
                 _array(path, archive, members["y"]) if "y" in members else None
             )
-    except _DAMAGE as error:
+    except (*_DAMAGE, *_BAD_HEADER) as error:
         raise DataError(f"{path}: truncated, damaged or not a .npz archive ({error})") from error
 
 

@@ -1,3 +1,5 @@
+import zipfile
+
 import numpy as np
 import pytest
 from aeon.datasets import load_from_ts_file
@@ -99,6 +101,17 @@ def test_npz_shapes_padding_and_labels(tmp_path):
 def test_faults_in_an_npz_file_are_named(arrays, message, tmp_path):
     np.savez(tmp_path / "a.npz", **arrays)
     with pytest.raises(DataError, match=message):
+        load(tmp_path / "a.npz")
+
+
+@pytest.mark.parametrize("damage", [b"'descr': ',,,'", b"[]:      '|i1'", b"'descr': ()   "])
+def test_a_damaged_header_of_an_array_is_refused(damage, tmp_path):
+    np.save(tmp_path / "x.npy", np.ones((2, 2), np.int8))
+    with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive:
+        archive.writestr(
+            "x.npy", (tmp_path / "x.npy").read_bytes().replace(b"'descr': '|i1'", damage)
+        )
+    with pytest.raises(DataError, match="damaged"):
         load(tmp_path / "a.npz")
 
 

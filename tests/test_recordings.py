@@ -1,4 +1,6 @@
+import itertools
 import json
+import time
 import zipfile
 from unittest import mock
 
@@ -6,7 +8,7 @@ import numpy as np
 import pytest
 
 import spikec
-from spikec.datasets import DataError, Layout, Reading, files, load
+from spikec.datasets import DataError, Layout, Reading, files, live, load
 from spikec.datasets.appending import GrowingTable
 
 SIGNAL = np.random.default_rng(0).integers(-900, 900, (600, 3)) / 100
@@ -24,7 +26,7 @@ def write(folder, name, lines):
 
 
 def timed(name, times, rows=ROWS):
-    return [f"{name},{HEADER}", *(f"{time},{row}" for time, row in zip(times, rows, strict=False))]
+    return [f"{name},{HEADER}", *(f"{at},{row}" for at, row in zip(times, rows, strict=False))]
 
 
 def lengths(data):
@@ -278,6 +280,28 @@ def test_a_failed_write_leaves_only_whole_cases_and_names_no_lost_file(tmp_path)
     table.append([["1"], ["2"]], starts_case=True)
     append_to_a_full_disk()
     assert (table.path.read_text(), table.cases) == ('x,label\n1,"up"\n2,"up"\n', 1)
+
+
+def listened_to(lines):
+    with mock.patch.object(live.time, "monotonic", itertools.count(0, 0.125).__next__):
+        return live.LiveSamples("port", iter(lines), None)
+
+
+@pytest.mark.filterwarnings("error")
+def test_noise_on_a_serial_line_gives_no_endless_number_and_takes_no_time():
+    noise = [
+        "9" * 400 + ",1",
+        "1" * 60_000 + "x",
+        "?" + " " * 60_000 + "?",
+        "?" + "\t" * 60_000 + "?",
+    ]
+    start = time.process_time()
+    samples = listened_to([*noise, *["1,2"] * 12])
+    assert [sample.values for sample in samples if sample] == [[1, 2]] * 12
+    assert (samples.dropped, time.process_time() - start < 1) == (4, True)
+    assert listened_to([",".join("1" * width) for width in range(2, 20)]).format.clock is None
+    jumpy = ["ms,x", *(f"{ms},1" for ms in (0, 100, 2, 102, 4, 104, 6, 106, 8)), "1"]
+    assert listened_to(jumpy).format.tick == 100
 
 
 def edge_impulse_export(folder, suffix, indexed):
