@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from spikec.datasets.dialect import quoted
+from spikec.datasets.tables.dialect import quoted
 
 
 class GrowingTable:

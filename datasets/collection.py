@@ -15,7 +15,7 @@ from spikec.datasets.dataset import DataError, Dataset, Reading, label_key
 from spikec.datasets.edge_impulse import INDEX, Entry, read_index, read_samples
 from spikec.datasets.files import File, on_disk
 from spikec.datasets.recording import Recording, Recordings
-from spikec.datasets.rows import read_tables
+from spikec.datasets.tables.rows import read_tables
 
 TABLES = (".csv", ".tsv", ".txt", ".dat", ".log")
 _RATE_TOLERANCE = 1.1

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spikec.datasets.clock import GAP_STEPS, TIME_NAME, trend, unit_of
 from spikec.datasets.dataset import DataError
-from spikec.datasets.table import Numbers
+from spikec.datasets.tables.clock import GAP_STEPS, TIME_NAME, trend, unit_of
+from spikec.datasets.tables.table import Numbers
 
 _NUMBER = r"[-+]?(?:\d{1,40}+(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,2})?"
 # With a name as for Arduino's serial plotter, or without.

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from spikec.datasets.recording import Names
-from spikec.datasets.table import Column, Numbers, Places, Table
+from spikec.datasets.tables.table import Column, Numbers, Places, Table
 
 GAP_STEPS = 5
 TIME_NAME = re.compile(

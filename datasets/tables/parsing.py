@@ -11,11 +11,19 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
-from spikec.datasets import numbered
 from spikec.datasets.dataset import DataError
-from spikec.datasets.dialect import NOISE, NUMBER, Dialect, dialect_of, is_blank, quoted, split
 from spikec.datasets.files import File
-from spikec.datasets.table import Column, Places, Table, listed
+from spikec.datasets.tables import numbered
+from spikec.datasets.tables.dialect import (
+    NOISE,
+    NUMBER,
+    Dialect,
+    dialect_of,
+    is_blank,
+    quoted,
+    split,
+)
+from spikec.datasets.tables.table import Column, Places, Table, listed
 
 MAX_LINE = 1 << 20
 _SAMPLE_LINES, _BLOCK = 200, 1 << 21

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from spikec.datasets.clock import GAP_STEPS, Clock, clock_of, garbled_times, timing
-from spikec.datasets.columns import IDENTIFIER, channels_of, group_column, label_column
 from spikec.datasets.dataset import Case, DataError, Layout, Reading
-from spikec.datasets.dialect import NoNumbersError
 from spikec.datasets.files import UNREADABLE, File
-from spikec.datasets.parsing import read_table
 from spikec.datasets.recording import Names, Recording, Recordings, changes, usual_length
-from spikec.datasets.table import Places, Table, listed
+from spikec.datasets.tables.clock import GAP_STEPS, Clock, clock_of, garbled_times, timing
+from spikec.datasets.tables.columns import IDENTIFIER, channels_of, group_column, label_column
+from spikec.datasets.tables.dialect import NoNumbersError
+from spikec.datasets.tables.parsing import read_table
+from spikec.datasets.tables.table import Places, Table, listed
 
 _MOST_DROPPED = 0.05
 _WILD_RANGES = 20

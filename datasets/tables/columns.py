@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from spikec.datasets.clock import TIME_NAME, is_clock_text, steps_of, trend
 from spikec.datasets.dataset import DataError, Layout, Reading
 from spikec.datasets.places import BY_PLACE
-from spikec.datasets.table import Table
+from spikec.datasets.tables.clock import TIME_NAME, is_clock_text, steps_of, trend
+from spikec.datasets.tables.table import Table
 
 IDENTIFIER = re.compile(
     r"(subject|user|person|participant|session|device|trial|case|recording|series|take|rep)"

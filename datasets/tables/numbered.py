@@ -8,7 +8,7 @@ import numpy as np
 from spikec.datasets.dataset import DataError
 from spikec.datasets.files import File
 from spikec.datasets.header import require_width
-from spikec.datasets.table import Column, Table
+from spikec.datasets.tables.table import Column, Table
 
 START = re.compile(r"""[\s,"]1:[^\s:,"]++[\s,"]++2:""")
 _LINE = re.compile(r"[^\s:]++( \d++:[^\s:]++)++")
