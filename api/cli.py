@@ -49,16 +49,9 @@ def _option(text: str, *names: str) -> Any:
     return typer.Option(*names, help=text, show_default=False)
 
 
-def _numbers(text: str | None) -> list[float] | None:
-    try:
-        return None if text is None else [float(number) for number in text.split(",")]
-    except ValueError as error:
-        raise typer.BadParameter(f"{text!r} is not numbers with commas between them") from error
-
-
-def _given(arguments: dict[str, Any], **parsed: Any) -> dict[str, Any]:
+def _given(arguments: dict[str, Any]) -> dict[str, Any]:
     """A command's arguments, which are named as those of its Python function."""
-    return {name: value for name, value in arguments.items() if name != "as_json"} | parsed
+    return {name: value for name, value in arguments.items() if name != "as_json"}
 
 
 @app.command()
@@ -103,7 +96,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model, quantise it and write the model file."""
-    _show(spikec.train(**_given(locals(), constants=_numbers(constants))), as_json)
+    _show(spikec.train(**_given(locals())), as_json)
 
 
 @app.command("import")

@@ -11,7 +11,7 @@ from matchers import random_matcher
 
 import spikec
 from spikec.commands import pulling
-from spikec.commands.arguments import listed
+from spikec.commands.arguments import listed, numbers
 from spikec.commands.demonstration import bundled_data
 from spikec.commands.golden_vectors import GoldenFile
 
@@ -135,6 +135,10 @@ def test_names_are_text_with_commas_or_a_list(names, expected):
     assert listed(names) == expected
 
 
+def test_so_are_numbers():
+    assert numbers("a", "0.1, 2") == numbers("a", np.array([0.1, 2])) == [0.1, 2]
+
+
 def test_json_has_numpys_numbers_as_numbers():
     assert json.loads(GoldenFile(Path("a"), np.int64(3)).to_json()) == {"file": "a", "cases": 3}
 
@@ -149,6 +153,10 @@ def test_options_that_cannot_work_are_refused_before_the_work(motion_model, tmp_
         (spikec.monitor, (), {"count": 0}, "--count must be a positive number"),
         (spikec.compile, (matcher, tmp_path), {"format": "c", "store": "0:512"}, "--store needs"),
         (spikec.report, (matcher, matcher / "page.html"), {}, "model.onnx is not a folder"),
+        (spikec.golden, (matcher, "a.npz", matcher / "a"), {}, "model.onnx is not a folder"),
+        (spikec.golden, (matcher, "a.npz", matcher), {}, "so it is not replaced"),
+        (spikec.record, ("a", matcher), {}, "model.onnx: this is a file"),
+        (spikec.train, ("a.csv", new), {"constants": "1,x"}, "--constants takes numbers.*'x'"),
         (spikec.robot, (str(new), tmp_path), {}, "new.onnx: there is no such suite"),
     ):
         with pytest.raises((ValueError, spikec.ToolError), match=message):

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from spikec.commands.arguments import writable
 from spikec.commands.kinds import evaluate
 from spikec.commands.labelled import LAYOUTS, read_for
 from spikec.commands.reporting import Report
@@ -53,9 +54,12 @@ def decisions_of(model: Model, data: Dataset) -> list[str | None]:
 
 def golden(model: str | Path, data: str | Path, output: str | Path) -> GoldenFile:
     """Records golden vectors. It needs no compiler and no emulator."""
-    loaded, path = model_file.load(model), Path(output)
+    loaded, path = model_file.load(model), writable(Path(output))
     if path.exists():
-        read_vectors(path)  # only golden vectors are replaced
+        try:
+            read_vectors(path)
+        except DataError as error:
+            raise DataError(f"{error}, and so it is not replaced; name another file") from error
     dataset = read_for(loaded, data)
     index = {
         "format_version": FORMAT_VERSION,

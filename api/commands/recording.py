@@ -61,7 +61,10 @@ def record(
     require_positive(baud=baud, count=count, seconds=seconds, threshold=threshold, rate=rate)
     if continuous and count:
         raise DataError("--count is for triggered cases; with --continuous, pass --seconds")
-    folder, port = Path(output), port or find_port()
+    folder = Path(output)
+    if folder.is_file():
+        raise DataError(f"{folder}: this is a file; name a folder, to which each run adds a file")
+    port = port or find_port()
     folder.mkdir(parents=True, exist_ok=True)
     session = None
     with suppress(KeyboardInterrupt), serial_device(port, baud) as device:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spikec.commands.arguments import Names, listed, model_path
+from spikec.commands.arguments import Names, listed, model_path, numbers
 from spikec.commands.input_scale import InputScale, stated_scale, with_input_scale
 from spikec.commands.kinds import kind_named
 from spikec.commands.labelled import LAYOUTS, load_aloud
@@ -76,7 +76,7 @@ def train(
     study: str | Path | None = None,
     max_cost: float | None = None,
     encoder: str | None = None,
-    constants: Sequence[float] | None = None,
+    constants: str | Sequence[float] | None = None,
     references: str | None = None,
     distance: str | None = None,
     prototypes: int | None = None,
@@ -98,7 +98,7 @@ def train(
         window=window,
         preset=preset,
         encoder=encoder,
-        constants=constants,
+        constants=numbers("constants", constants),
         references=references,
         distance=distance,
         prototypes=prototypes,
