@@ -18,10 +18,12 @@
 #if defined(__GNUC__)
 #define SPK_NOINLINE static __attribute__((noinline))
 #define SPK_ALIGNED __attribute__((aligned(4)))
+#define SPK_MAY_ALIAS __attribute__((may_alias))
 #define SPK_KNOWN(value) __builtin_constant_p(value)
 #else
 #define SPK_NOINLINE static
 #define SPK_ALIGNED
+#define SPK_MAY_ALIAS
 #define SPK_KNOWN(value) 0
 #endif
 
@@ -53,8 +55,10 @@
 #define SPK_AVR 0
 #endif
 
+#define SPK_ASSEMBLY (SPK_DSP || SPK_THUMB || SPK_AVR)
+
 /* The layers' assembly takes its parameters as immediates, which -Og does not work out. */
-#if (SPK_DSP || SPK_THUMB || SPK_AVR) && !defined(__clang__)
+#if SPK_ASSEMBLY && !defined(__clang__)
 #define SPK_LAYER_FUNCTION SPK_NOINLINE __attribute__((optimize("Os")))
 #else
 #define SPK_LAYER_FUNCTION SPK_NOINLINE
@@ -108,6 +112,10 @@ SPK_INLINE int16_t spk_flash_i16(const int16_t *address) {
 
 SPK_INLINE int32_t spk_flash_i32(const int32_t *address) {
     return SPK_READ(int32_t, pgm_read_dword, address);
+}
+
+SPK_INLINE uint32_t spk_flash_u32(const uint32_t *address) {
+    return SPK_READ(uint32_t, pgm_read_dword, address);
 }
 
 SPK_INLINE float spk_flash_float(const float *address) {

@@ -38,7 +38,7 @@ SPK_INLINE void spk_count(const spk_counter *counter, const spk_neurons *neurons
 }
 
 #if SPK_DSP
-typedef uint32_t __attribute__((may_alias)) spk_state_pair;
+typedef uint32_t SPK_MAY_ALIAS spk_state_pair;
 
 /* The twin of two calls of spk_count. USAT16 caps both voltages at `bits` bits, which must be just
  * what the most spikes take. */

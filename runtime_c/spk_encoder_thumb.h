@@ -37,7 +37,7 @@
     })
 // clang-format on
 
-typedef int32_t __attribute__((may_alias)) spk_value_pair;
+typedef int32_t SPK_MAY_ALIAS spk_value_pair;
 
 /* The sums stay in the high registers, which the compiler hardly uses. */
 SPK_INLINE void spk_mix_quad(spk_quad *sums, const spk_mix_weight **weights, const int16_t *values,

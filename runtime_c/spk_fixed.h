@@ -7,7 +7,7 @@
 
 #define SPK_DECAY_ONE INT32_C(65536)
 
-/* Clamps to the range of a state. */
+/* Clamps to the range of a state. `value` is under 2^31 - 2^15, which an AVR's carry would pass. */
 SPK_INLINE int16_t spk_saturate(int32_t value) {
 #if SPK_DSP || (SPK_THUMB && defined(__thumb2__))
     __asm__("ssat %0, #16, %1" : "=r"(value) : "r"(value));
@@ -95,7 +95,7 @@ SPK_INLINE int16_t spk_decay(int16_t state, int32_t decay) {
 /* total + value * gain, which the compiler has proved to fit. */
 SPK_INLINE int32_t spk_add_gained(int32_t total, int16_t value, uint8_t gain) {
 #if SPK_AVR
-    if (!__builtin_constant_p(gain) || gain != 1) {
+    if (!SPK_KNOWN(gain) || gain != 1) {
         uint8_t sign;
         __asm__("mulsu %B2, %3\n"
                 "sbc %1, %1\n"
@@ -149,7 +149,7 @@ SPK_INLINE int32_t spk_add_score(int32_t score, int32_t amount) {
 #else
     const int32_t sum = (int32_t)((uint32_t)score + (uint32_t)amount);
     if (((sum ^ score) & (sum ^ amount)) < 0) {
-        return score < 0 ? -INT32_C(2147483647) - 1 : INT32_C(2147483647);
+        return score < 0 ? INT32_MIN : INT32_MAX;
     }
     return sum;
 #endif

@@ -4,6 +4,7 @@
 #define SPK_HMM_INPUT_H
 
 #include "spk_fixed.h"
+#include "spk_float.h"
 #include "spk_hmm.h"
 
 /* log2(256 / e) bits, which the tables of a place code add to the drive for each channel. */
@@ -24,7 +25,7 @@ SPK_INLINE void spk_hmm_from_flags(uint8_t *spikes, const uint8_t *flags, unsign
 
 SPK_INLINE void spk_hmm_from_floats(uint8_t *spikes, const float *values, unsigned inputs) {
     for (unsigned input = 0; input < inputs; input++) {
-        if (values[input] >= 0.5f) {
+        if (spk_float_fires(values[input])) {
             spk_hmm_fire(spikes, input);
         }
     }

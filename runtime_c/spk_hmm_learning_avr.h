@@ -21,7 +21,7 @@
     "4: st Z, %B[now]\n push r30\n push r31\n"                                                     \
     SPK_AVR_HMM_SILENCE("%B[now]", "add", "adc") SPK_AVR_HMM_SILENCE("%[old]", "sub", "sbc")       \
     "pop r31\n pop r30\n"                                                                          \
-    "5: add r30, %[states]\n adc r31, r1\n subi %[dither], 256 - 157\n"
+    "5: add r30, %[states]\n adc r31, r1\n subi %[dither], lo8(-%[stride])\n"
 
 #define SPK_AVR_HMM_NUDGE_BYTE "ld %[low], X\n" SPK_AVR_HMM_NUDGE("7", "0xFF") "st X+, %[low]\n"
 
@@ -37,7 +37,7 @@
                        [spikes] "+&r"(spikes), [left] "+&r"(pairs), "+&x"(sweep->low),             \
                        "+&z"(sweep->high)                                                          \
                      : [rate] "r"(sweep->rate), [states] "r"(net->states),                         \
-                       [table] "r"(plastic->silence_table)                                         \
+                       [table] "r"(plastic->silence_table), [stride] "n"(SPK_HMM_DITHER_STRIDE)    \
                      : "memory")
 // clang-format on
 

@@ -2,27 +2,23 @@
 #ifndef SPK_INPUT_H
 #define SPK_INPUT_H
 
+#include "spk_float.h"
 #include "spk_spikes.h"
 
 /* Scales a value to an input: rounds halves away from zero, saturates, takes NaN as 0. */
 SPK_INLINE int16_t spk_input_from_float(float value, float center, float scale) {
-    union {
-        float value;
-        uint32_t bits;
-    } scaled;
     const float centred = value - center;
-    scaled.value = centred * scale;
-    /* Tested by its bits, which -ffast-math cannot assume away. */
-    const uint32_t magnitude = scaled.bits & UINT32_C(0x7fffffff);
-    const bool negative = scaled.bits != magnitude;
-    if (magnitude > UINT32_C(0x7f800000)) {
+    const float scaled = centred * scale;
+    const uint32_t magnitude = spk_magnitude_bits(scaled);
+    const bool negative = spk_float_bits(scaled) != magnitude;
+    if (spk_is_nan(scaled)) {
         return 0;
     }
     if (magnitude >= UINT32_C(0x46ffff00)) { /* 32767.5 */
         return negative ? (int16_t)-32768 : (int16_t)32767;
     }
     /* Doubling is exact, where adding a half could round or be fused with the product. */
-    const int32_t halves = (int32_t)(scaled.value * 2.0f);
+    const int32_t halves = (int32_t)(scaled * 2.0f);
     return (int16_t)((halves + (negative ? -1 : 1)) / 2);
 }
 
@@ -35,15 +31,9 @@ SPK_INLINE void spk_inputs_from_float(int16_t *inputs, const float *values, cons
     }
 }
 
-/* Those of at least 0.5 fire. Positive floats are ordered as their bits are, up to infinity. */
 SPK_INLINE void spk_spikes_from_float(spk_spikes *spikes, const float *values, unsigned channels) {
     for (unsigned channel = 0; channel < channels; channel++) {
-        union {
-            float value;
-            uint32_t bits;
-        } given;
-        given.value = values[channel];
-        if (given.bits >= UINT32_C(0x3f000000) && given.bits <= UINT32_C(0x7f800000)) {
+        if (spk_float_fires(values[channel])) {
             spk_add_spike(spikes, channel);
         }
     }
@@ -78,8 +68,7 @@ SPK_INLINE bool spk_copy_rising(void *list, const void *indices, size_t index_si
     }
 #endif
     for (unsigned above = channels; count-- > 0;) {
-        const unsigned channel = index_size > 1 ? (unsigned)((const uint16_t *)indices)[count]
-                                                : (unsigned)((const uint8_t *)indices)[count];
+        const unsigned channel = spk_index_at(indices, index_size, count);
         if (channel >= above) {
             return false;
         }

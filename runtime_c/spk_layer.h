@@ -90,7 +90,7 @@ SPK_INLINE void spk_step_tile_plain(const spk_feed *feed, const spk_neurons *neu
 /* One step of a layer: appends the neurons that fire to `fired`. */
 SPK_INLINE void spk_step_layer(const spk_feed *feed, const spk_neurons *neurons,
                                spk_spikes *fired) {
-#if SPK_DSP || SPK_THUMB || SPK_AVR
+#if SPK_ASSEMBLY
     if (spk_can_step_tuned(feed, neurons) &&
         (feed->synapses.narrow || spk_spike_count(&feed->input) <= SPK_NARROW_SPIKES)) {
         spk_step_layer_tuned(feed, neurons, fired);

@@ -100,7 +100,7 @@
                      : SPK_AVR_SUM_OUTPUTS                                                         \
                      : [wide] "n"((int)spikes->wide), [base] "n"((int)feed->base),                 \
                        [gain] "n"((int)(feed->summed ? feed->synapses.gain : 0)),                  \
-                       [states] "n"((int)spk_states(neurons)), [lanes] "n"(lanes),                  \
+                       [states] "n"((int)spk_states(neurons)), [lanes] "n"(lanes),                 \
                        [felt] "n"(neurons->current == SPK_DELAYED_CURRENT ? 20 : 18),              \
                        [threshold] "n"((int)neurons->threshold.all),                               \
                        [drop] "n"((int)(subtracts ? neurons->reset_drop.all : 0)),                 \
@@ -113,9 +113,9 @@
 
 #define SPK_AVR_STEP_LANES(each)                                                                   \
     if (neurons->current == SPK_NO_CURRENT) {                                                      \
-        SPK_AVR_STEP(each, SPK_AVR_UPDATE);                                                       \
+        SPK_AVR_STEP(each, SPK_AVR_UPDATE);                                                        \
     } else {                                                                                       \
-        SPK_AVR_STEP(each, SPK_AVR_UPDATE_CURRENT);                                               \
+        SPK_AVR_STEP(each, SPK_AVR_UPDATE_CURRENT);                                                \
     }
 // clang-format on
 

@@ -36,7 +36,7 @@
     ".if %c[based]\n ldr %[k], [%[bases]], #4\n mla %[x], %[x], r9, %[k]\n"                        \
     ".elseif %c[gain] != 1\n mul %[x], %[x], r9\n .endif\n"
 #else
-/* r9 is the lowest state, and lr the decay, or `bases` if there are none. */
+/* r9 is the lowest state. The decay is in lr, and in a layer without bases also in `bases`. */
 #define SPK_THUMB_SET_UP "ldr %[k], =-32768\n mov r9, %[k]\n"
 #define SPK_THUMB_LOAD(to, place)                                                                  \
     "movs %[" #to "], #" place "\n ldrsh %[" #to "], [%[cell], %[" #to "]]\n"

@@ -129,6 +129,8 @@ SPK_INLINE uint8_t spk_step_groups_avr(const spk_feed *feed, const spk_neurons *
 }
 // clang-format on
 
+/* The drive leaves room for the smaller parts of the decayed voltage, so that only the last
+ * addition can overflow. */
 SPK_INLINE bool spk_is_lif_avr(const spk_feed *feed, const spk_neurons *neurons) {
     return !SPK_FAR && feed->summed && feed->base == SPK_NO_BASE && feed->largest <= 32767 - 512 &&
            feed->synapses.inputs < 256 && neurons->size < 256 && spk_states(neurons) == 1 &&

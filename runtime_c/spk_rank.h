@@ -8,13 +8,8 @@
 #define SPK_NOT_YET 255u
 #define SPK_NO_DISTANCE 0xFFFFu
 
-/* Lies over bytes of the public state, whose header knows no kernel type. */
-#if defined(__GNUC__)
-#define SPK_MAY_ALIAS __attribute__((may_alias))
-#else
-#define SPK_MAY_ALIAS
-#endif
-
+/* These two lie over the 16 bytes of `now` in the public state, whose header knows no kernel type.
+ */
 typedef struct SPK_MAY_ALIAS {
     uint16_t first_distance, second_distance;
     uint8_t first, second;
@@ -200,6 +195,8 @@ SPK_INLINE spk_rank_nearest spk_rank_grow_all(const spk_rank *matcher, uint8_t e
     for (uint8_t owner = 0; owner != matcher->classes; owner++) {
         SPK_GROW_CLASS(owner, spk_flash_u16(matcher->class_sizes + owner));
     }
+#undef SPK_GROW_IF_THERE
+#undef SPK_GROW_CLASS
     return nearest;
 }
 

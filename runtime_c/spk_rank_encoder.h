@@ -3,6 +3,7 @@
 #define SPK_RANK_ENCODER_H
 
 #include "spk_fixed.h"
+#include "spk_float.h"
 
 #define SPK_HAS_FIRED 32767
 
@@ -69,11 +70,10 @@ SPK_INLINE void spk_readings_from_float(uint32_t *readings, const float *values,
                                         const float *scales, uint8_t sensors) {
     for (uint8_t sensor = 0; sensor < sensors; sensor++) {
         const float scaled = values[sensor] * spk_flash_float(scales + sensor);
-        uint32_t bits; /* tested by its bits, which -ffast-math cannot assume away */
-        memcpy(&bits, &scaled, sizeof bits);
-        readings[sensor] = bits > UINT32_C(0x7f800000)    ? 0
-                           : bits >= UINT32_C(0x4f800000) ? UINT32_C(0xFFFFFFFF)
-                                                          : (uint32_t)scaled;
+        const uint32_t bits = spk_float_bits(scaled), two_to_the_32 = UINT32_C(0x4f800000);
+        readings[sensor] = bits > SPK_INFINITY_BITS ? 0
+                           : bits >= two_to_the_32  ? UINT32_MAX
+                                                    : (uint32_t)scaled;
     }
 }
 

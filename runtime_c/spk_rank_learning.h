@@ -31,8 +31,8 @@ SPK_INLINE bool spk_rank_walk_on(const spk_rank *matcher, spk_rank_walk *walk, u
     if (++walk->prototype == matcher->prototypes) {
         return false;
     }
-    /* As one loop over `member == class_size`, avr-gcc 5.4 at -O2 tests the size before the last.
-     */
+    /* This could be one `while (member == class_size)`, but avr-gcc 5.4 compiles that wrongly at
+     * -O2: it tests the size of the class before. */
     if (++walk->member == walk->class_size) {
         walk->member = 0;
         walk->class_slot += spk_rank_class_slots(walk->class_size);

@@ -114,7 +114,7 @@ SPK_INLINE int spk_best_class(const int32_t *scores, unsigned classes) {
 
 /* 0 to 99: 0 for a tie, 50 when the best class leads by `unit`, the score of one logit. */
 SPK_INLINE uint8_t spk_confidence(const int32_t *scores, unsigned classes, uint32_t unit) {
-    int32_t best = scores[0], runner_up = -INT32_C(2147483647) - 1;
+    int32_t best = scores[0], runner_up = INT32_MIN;
     for (unsigned other = 1; other < classes; other++) {
         const int32_t lower = scores[other] < best ? scores[other] : best;
         runner_up = lower > runner_up ? lower : runner_up;
@@ -123,14 +123,6 @@ SPK_INLINE uint8_t spk_confidence(const int32_t *scores, unsigned classes, uint3
     uint32_t lead = (uint32_t)best - (uint32_t)runner_up;
     lead = lead < UINT32_C(0x1000000) ? lead : UINT32_C(0x1000000);
     return (uint8_t)(100 * lead / (lead + unit));
-}
-
-/* The text at `place` among `count` texts in flash that each end in a zero; past them, the next. */
-SPK_INLINE const char *spk_text_at(const char *texts, unsigned count, int place) {
-    for (unsigned skip = (unsigned)place < count ? (unsigned)place : count; skip > 0; texts++) {
-        skip -= spk_flash_u8((const uint8_t *)texts) == 0;
-    }
-    return texts;
 }
 
 #endif

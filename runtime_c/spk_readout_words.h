@@ -10,7 +10,7 @@
 
 #define SPK_COUNTED_TILE 16u
 
-typedef uint32_t __attribute__((may_alias)) spk_four_weights;
+typedef uint32_t SPK_MAY_ALIAS spk_four_weights;
 
 typedef struct {
     uint32_t all, odd;

@@ -31,6 +31,12 @@ SPK_INLINE uint16_t spk_spike_count(const spk_spikes *spikes) {
     return (uint16_t)((size_t)(spikes->end - spikes->first) / spk_index_size(spikes));
 }
 
+/* The index at `place` in an array of uint8_t or uint16_t. */
+SPK_INLINE unsigned spk_index_at(const void *indices, size_t index_size, size_t place) {
+    return index_size > 1 ? (unsigned)((const uint16_t *)indices)[place]
+                          : (unsigned)((const uint8_t *)indices)[place];
+}
+
 /* The neuron at `at`, which steps from `first` to `end` by spk_index_size. */
 SPK_INLINE unsigned spk_spike_at(const spk_spikes *spikes, const uint8_t *at) {
     return spikes->wide ? (unsigned)*(const uint16_t *)(const void *)at : (unsigned)*at;

@@ -75,7 +75,7 @@ SPK_INLINE void spk_sum_rows_plain(int16_t *sums, spk_rows rows, unsigned width,
 /* Writes `width` sums that fit 16 bits. `sums` is aligned to four bytes. */
 SPK_INLINE void spk_sum_rows(int16_t *sums, spk_rows rows, unsigned width,
                              const spk_spikes *spikes) {
-#if SPK_DSP || SPK_THUMB || SPK_AVR
+#if SPK_ASSEMBLY
     spk_sum_rows_tuned(sums, rows, width, spikes);
 #else
     spk_sum_rows_plain(sums, rows, width, spikes);

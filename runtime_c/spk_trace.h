@@ -47,8 +47,7 @@ SPK_INLINE void spk_trace_spikes(const spk_tracer *tracer, const void *indices, 
         uint16_t block[SPK_TRACE_BLOCK];
         memset(block, 0, sizeof block);
         for (unsigned spike = 0; spike < count; spike++) {
-            const unsigned neuron = index_size > 1 ? (unsigned)((const uint16_t *)indices)[spike]
-                                                   : (unsigned)((const uint8_t *)indices)[spike];
+            const unsigned neuron = spk_index_at(indices, index_size, spike);
             const unsigned place = neuron / 16 - first;
             if (place < SPK_TRACE_BLOCK) {
                 block[place] = (uint16_t)(block[place] ^ 1u << neuron % 16);

@@ -4,6 +4,7 @@
 #define SPK_UNITS_H
 
 #include "spk_fixed.h"
+#include "spk_float.h"
 
 /* Floors. An 8-bit core shifts a bit at a time, but whole bytes for free. */
 SPK_INLINE int32_t spk_shift_down(int32_t value, uint8_t shift) {
@@ -38,8 +39,8 @@ SPK_INLINE void spk_readings_from_counts(uint32_t *readings, const int16_t *coun
             readings[channel] = 0;
         } else if (shift >= 0) {
             readings[channel] = (uint32_t)spk_shift_down(product, (uint8_t)shift);
-        } else if ((uint32_t)product > UINT32_C(0xFFFFFFFF) >> -shift) {
-            readings[channel] = UINT32_C(0xFFFFFFFF);
+        } else if ((uint32_t)product > UINT32_MAX >> -shift) {
+            readings[channel] = UINT32_MAX;
         } else {
             readings[channel] = (uint32_t)product << -shift;
         }
@@ -59,8 +60,8 @@ SPK_INLINE int spk_first_outside_i16(const int16_t *values, const int16_t *range
 
 SPK_INLINE int spk_first_outside_u32(const uint32_t *values, const uint32_t *ranges, int channels) {
     for (int channel = 0; channel < channels; channel++, ranges += 2) {
-        if (values[channel] < SPK_READ(uint32_t, pgm_read_dword, ranges) ||
-            values[channel] > SPK_READ(uint32_t, pgm_read_dword, ranges + 1)) {
+        if (values[channel] < spk_flash_u32(ranges) ||
+            values[channel] > spk_flash_u32(ranges + 1)) {
             return channel;
         }
     }
@@ -71,7 +72,8 @@ SPK_INLINE int spk_first_outside_u32(const uint32_t *values, const uint32_t *ran
 SPK_INLINE int spk_first_outside_float(const float *values, const float *ranges, int channels) {
     for (int channel = 0; channel < channels; channel++, ranges += 2) {
         const float value = values[channel];
-        if (!(value >= spk_flash_float(ranges) && value <= spk_flash_float(ranges + 1))) {
+        if (spk_is_nan(value) || value < spk_flash_float(ranges) ||
+            value > spk_flash_float(ranges + 1)) {
             return channel;
         }
     }

@@ -151,7 +151,7 @@ SPK_INLINE void spk_pool_one(const spk_pooling *pooling, int32_t *pooled, unsign
 SPK_INLINE int32_t spk_pool_window(const spk_pooling *pooling, const spk_window *window,
                                    unsigned start, unsigned y, unsigned x) {
     const spk_axis *down = &window->rows, *across = &window->columns;
-    int32_t pooled = pooling->maximum ? -INT32_C(2147483647) - 1 : 0;
+    int32_t pooled = pooling->maximum ? INT32_MIN : 0;
     if (spk_inside(down) && spk_inside(across) && down->kernel <= 3) {
         unsigned at = start + y * down->stride * across->inputs + x * across->stride;
 #define SPK_POOL_LINE(line)                                                                        \
