@@ -161,6 +161,25 @@ SPK_INLINE uint32_t spk_make_room(const spikec_storage *storage, const spk_recor
     return address;
 }
 
+/* Memory that is never erased may hide sound records behind one that is damaged or half wiped. One
+ * that would pass for the successor of the `size` bytes at `address` is spoilt, by way of `block`.
+ */
+SPK_INLINE bool spk_spoil_successor(const spikec_storage *storage, uint32_t address, uint32_t size,
+                                    uint16_t sequence, uint8_t *block) {
+    const uint32_t bank_size = spk_bank_size(storage), second_bank = storage->start + bank_size;
+    const uint32_t end = address < second_bank ? second_bank : second_bank + bank_size;
+    if (storage->erase != NULL || end - (address + size) < SPK_JOURNAL_HEADER) {
+        return true;
+    }
+    address += size + SPIKEC_BLOCK;
+    storage->read(storage, address, block);
+    if (spk_get_number(block + 2, 2) != sequence) {
+        return true;
+    }
+    block[2] = (uint8_t)~block[2];
+    return spk_storage_write(storage, address, block, SPIKEC_BLOCK);
+}
+
 SPK_INLINE spikec_stored spk_journal_save(const spikec_storage *storage, uint32_t id,
                                           const uint8_t *contents, uint16_t length,
                                           size_t capacity) {
@@ -178,6 +197,10 @@ SPK_INLINE spikec_stored spk_journal_save(const spikec_storage *storage, uint32_
         return SPIKEC_DONE;
     }
     uint8_t header[SPK_JOURNAL_HEADER];
+    const uint32_t address = spk_make_room(storage, &newest, size);
+    if (!spk_spoil_successor(storage, address, size, (uint16_t)(newest.sequence + 2u), header)) {
+        return SPIKEC_FAILED;
+    }
     header[0] = 'S', header[1] = 'K', header[2] = SPK_JOURNAL_VERSION, header[3] = 0;
     spk_put_number(header + 4, id, 4);
     spk_put_number(header + 8, length, 2);
@@ -187,7 +210,6 @@ SPK_INLINE spikec_stored spk_journal_save(const spikec_storage *storage, uint32_
         crc = spk_crc(crc, contents + at, spk_block_share(length, at));
     }
     spk_put_number(header + 12, ~crc, 4);
-    const uint32_t address = spk_make_room(storage, &newest, size);
     const bool kept = spk_storage_write(storage, address + SPK_JOURNAL_HEADER, contents, length) &&
                       spk_storage_write(storage, address, header, sizeof header);
     return kept ? SPIKEC_DONE : SPIKEC_FAILED;
@@ -205,7 +227,7 @@ SPK_INLINE spikec_stored spk_journal_load(const spikec_storage *storage, uint32_
     return found;
 }
 
-/* Clears all of both banks: a record left further in could continue a new sequence. */
+/* Clears all of both banks, so that nothing of what was learned stays readable. */
 SPK_INLINE spikec_stored spk_journal_wipe(const spikec_storage *storage) {
     const uint32_t bank_size = spk_bank_size(storage);
     if (storage->erase != NULL) {

@@ -91,6 +91,34 @@ static bool survives_cut(const spikec_storage *storage, int number, long cut) {
     return true;
 }
 
+static void wipe_until_cut(const spikec_storage *storage, long cut) {
+    bytes_until_cut = cut;
+    if (setjmp(power_off) == 0) {
+        spk_journal_wipe(storage);
+    }
+    bytes_until_cut = -1;
+}
+
+/* A cut wipe or a spoilt byte hides the records behind it. With saves of one length, new records
+ * then line up with those, which must not come back. */
+static void check_saves_after_damage(const spikec_storage *storage) {
+    for (uint32_t place = 0; place < 2 * storage->size; place += 3) {
+        assert(spk_journal_wipe(storage) == SPIKEC_DONE);
+        for (int count = 0; count < 9 + (int)place % 40; count++) {
+            assert(save(storage, count % 2 * CAPACITY) == SPIKEC_DONE);
+        }
+        if (place < storage->size) {
+            wipe_until_cut(storage, place);
+        } else {
+            memory[START + place - storage->size] ^= 0x10;
+        }
+        for (int count = 0; count < 50; count++) {
+            const int number = (2 + count % 2) * CAPACITY;
+            assert(save(storage, number) == SPIKEC_DONE && holds(storage, number));
+        }
+    }
+}
+
 int main(int argc, char **argv) {
     assert(argc == 4);
     page = (uint32_t)atol(argv[2]);
@@ -129,5 +157,6 @@ int main(int argc, char **argv) {
         printf("%02x", memory[START + at]);
     }
     assert(spk_journal_wipe(&storage) == SPIKEC_DONE && holds(&storage, -1));
+    check_saves_after_damage(&storage);
     return 0;
 }
