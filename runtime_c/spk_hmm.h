@@ -15,7 +15,8 @@
 #define SPK_HMM_NOBODY 0xFFFFu
 #define SPK_HMM_REPLAY_FLOOR 256u
 
-/* The places in `now`. The class holds SHARE of the belief, whose sum is MASS and was BEFORE. */
+/* The places in `now`. The class holds SHARE of the belief, whose sum is MASS and was BEFORE.
+ * REPORTED is the class of the last event. */
 enum {
     SPK_HMM_CLASS,
     SPK_HMM_SHARE,
@@ -23,7 +24,8 @@ enum {
     SPK_HMM_RANDOM,
     SPK_HMM_MOVE,
     SPK_HMM_LEARNING,
-    SPK_HMM_BEFORE
+    SPK_HMM_BEFORE,
+    SPK_HMM_REPORTED
 };
 
 /* If it `learns`, what can be learned is in RAM. If not, that is in flash, and `weights` holds
@@ -86,7 +88,7 @@ SPK_INLINE void spk_hmm_reset(const spk_hmm *net) {
     for (uint8_t unit = 0; unit < net->states; unit++) {
         net->belief[unit] = (uint16_t)(0xFFFFu / net->states);
     }
-    net->now[SPK_HMM_CLASS] = SPK_HMM_NOBODY;
+    net->now[SPK_HMM_CLASS] = net->now[SPK_HMM_REPORTED] = SPK_HMM_NOBODY;
     net->now[SPK_HMM_SHARE] = 0;
     net->now[SPK_HMM_MASS] = (uint16_t)(0xFFFFu / net->states * net->states);
     spk_hmm_clear_surprise(net);
@@ -212,6 +214,13 @@ SPK_INLINE uint32_t spk_hmm_surprise(const spk_hmm *net) {
 
 SPK_INLINE int spk_hmm_class(const spk_hmm *net) {
     return (int16_t)net->now[SPK_HMM_CLASS];
+}
+
+/* The class, if the last event was of another. */
+SPK_INLINE int spk_hmm_event(const spk_hmm *net) {
+    const bool is_news = net->now[SPK_HMM_CLASS] != net->now[SPK_HMM_REPORTED];
+    net->now[SPK_HMM_REPORTED] = net->now[SPK_HMM_CLASS];
+    return is_news ? spk_hmm_class(net) : -1;
 }
 
 SPK_INLINE uint8_t spk_hmm_confidence(const spk_hmm *net) {

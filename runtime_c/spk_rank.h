@@ -17,8 +17,8 @@ typedef struct SPK_MAY_ALIAS {
 
 typedef struct SPK_MAY_ALIAS {
     uint8_t spikes, waiting, decision;
-    bool decided, finished;
-    uint8_t logged;
+    bool decided, finished, reported;
+    uint8_t logged; /* from here on, a new case clears only `nearest` */
     uint16_t drift;
     spk_rank_nearest nearest;
 } spk_rank_now;
@@ -223,6 +223,14 @@ SPK_INLINE bool spk_rank_spike(const spk_rank *matcher, uint8_t sensor) {
 
 SPK_INLINE int spk_rank_class(uint8_t owner) {
     return owner == SPK_NO_CLASS ? -1 : owner;
+}
+
+/* The class of a finished case, once. */
+SPK_INLINE int spk_rank_event(const spk_rank *matcher) {
+    spk_rank_now *now = matcher->now;
+    const bool is_news = now->finished && !now->reported;
+    now->reported = now->finished;
+    return is_news ? spk_rank_class(now->decision) : -1;
 }
 
 SPK_INLINE uint8_t spk_rank_confidence(const spk_rank *matcher) {
