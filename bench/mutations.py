@@ -40,7 +40,7 @@ ON_AVR, ON_ARM = "(uno or mega or nano) and not warning", "nucleo or bluepill"
 # The first that matches counts.
 WATCHES = {
     "quantise.py": Watch(
-        ("lowering", "import_nir", "import_torch", "training"), "", ("quantiser",)
+        ("quantise", "lowering", "import_nir", "import_torch", "training"), "", ("quantiser",)
     ),
     "spk_journal.h": Watch(("journal", *RANK), "power_cut or sanitizers", ("host",)),
     "spk_units.h": Watch(("units",), "c_calls", ()),
