@@ -36,6 +36,8 @@ def _read(path: Path, reading: Reading) -> Dataset:
         return _collection(path, reading)
     if reading.group is not None:
         raise DataError(f"{path}: a {path.suffix} file has no groups; leave out --group")
+    if reading.columns is not None and reading.classes is None:
+        raise DataError(f"{path}: a {path.suffix} file has no columns; leave out --columns")
     if path.suffix.lower() == ".npz":
         return replace(read_npz(path, reading.layout), rate=reading.rate)
     return replace(read_ts(path).laid_out(reading.layout), rate=reading.rate)

@@ -43,6 +43,7 @@ def workshop(tmp_path_factory, motion_model, motions):
         ("train good.ts -o good.ts", 2, "is not a model file"),
         ("train good.ts -o good.onnx --board due", 2, "unknown board 'due'; choose one of"),
         ("train good.ts -o good.onnx --rate 0", 2, "sample rate must be a positive"),
+        ("train good.ts -o good.onnx --columns 1,2", 2, "a .ts file has no columns"),
         ("eval cut.onnx good.ts", 2, "cut.onnx: truncated"),
         ("eval good.ts good.ts", 2, "not a model file"),
         ("eval good.onnx other.ts", 2, "has 12 channel(s), but the model takes 6"),
