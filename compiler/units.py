@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spikec.compiler.bounds import DRIVE_MAX
 from spikec.compiler.errors import ModelError
 from spikec.compiler.ir import STATE_MAX, STATE_MIN, Array, Graph, ValueInput
 from spikec.compiler.rank.nodes import LatencyEncoder
@@ -56,7 +57,8 @@ def count_scaling(node: MeasuredInput, input_scale: Array) -> CountScaling:
     if isinstance(node, ValueInput):
         # With the rounded gain, so that its error is least where the input lives.
         offsets = np.rint(-node.center / input_scale * gains) + (1 << shifts >> 1)
-    fits = (np.abs(gains) <= STATE_MAX) & (np.abs(gains) * -STATE_MIN + np.abs(offsets) < 2**31)
+    largest_sums = np.abs(gains) * -STATE_MIN + np.abs(offsets)
+    fits = (np.abs(gains) <= STATE_MAX) & (largest_sums <= DRIVE_MAX)
     best = fits.argmax(0), np.arange(node.size)
     for channel in np.flatnonzero(~fits[best] | (gains[best] == 0)):
         raise ModelError(

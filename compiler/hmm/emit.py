@@ -14,7 +14,7 @@ from spikec.compiler.rendering import render_library
 # A model that learns has `tables` in flash: a byte and a 16-bit word for each of 256 weights.
 _TABLE_BYTES = 3 * 256
 # The state's `evidence` and `now`.
-_SCALAR_BYTES = 18
+_SCALAR_BYTES = 20
 
 
 @dataclass(frozen=True)
