@@ -21,8 +21,7 @@ from spikingjelly.activation_based import functional, layer, neuron, surrogate
 from torch import Tensor, nn
 
 import spikec
-from spikec.commands.labelled import percent
-from spikec.commands.reporting import table
+from spikec.commands.reporting import percent, table
 
 STEPS, EPOCHS, VERIFIED_CASES = 16, 25, 4
 BOARD = "nucleo_f411re"

@@ -12,7 +12,7 @@ from statistics import mean
 from forest import forest_figures
 
 import spikec
-from spikec.commands.labelled import in_windows, read_for
+from spikec.commands.reading import in_windows, read_for
 from spikec.compiler import model_file
 from spikec.datasets import Layout, Reading, load
 

@@ -65,6 +65,10 @@ class Board:
         """What the board's timer counts in its emulator."""
         return {"simavr": "cycles", "renode": "instructions", None: None}[self.emulator]
 
+    def cycles_between_samples(self, rate: float | None) -> float | None:
+        """None without a sample rate, and for this computer."""
+        return self.mhz * 1e6 / rate if self.mhz and rate else None
+
     @property
     def description(self) -> str | dict[str, Any]:
         """What `described_board` turns back into this board."""
@@ -119,10 +123,10 @@ _DESCRIBED = {
 }
 
 
-def find_board(name: str) -> Board:
+def find_board(name: str | Path) -> Board:
     """A board of the table by its id, or the user's own from a .toml file."""
-    if not name.lower().endswith(".toml"):
-        return described_board(name)
+    if Path(name).suffix.lower() != ".toml":
+        return described_board(str(name))
     try:
         return described_board(tomllib.loads(Path(name).read_text("utf-8-sig")))
     except (OSError, ValueError) as error:

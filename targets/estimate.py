@@ -80,9 +80,9 @@ def estimate(graph: Graph, board: Board, traffic: Mapping[str, Traffic] | None) 
 
 def rate_verdict(cost: Estimate, board: Board, rate: float | None) -> str | None:
     """Whether the board keeps up with `rate` samples a second, as far as the unit can tell."""
-    if rate is None or board.mhz is None:
+    cycles = board.cycles_between_samples(rate)
+    if cycles is None:
         return None
-    cycles = board.mhz * 1e6 / rate
     budget = f"the {cycles:,.0f} cycles between samples at {rate:g} Hz"
     if cost.typical is not None and cost.typical > cycles:
         return f"MISSED: even the mean sample needs more than {budget}; {_REMEDY}"

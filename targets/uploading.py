@@ -1,12 +1,14 @@
 """Putting built firmware on a real board."""
 
 import re
+import shutil
 from pathlib import Path
 
 from spikec.targets.board_table import Board
 from spikec.targets.building import staged
 from spikec.targets.errors import ProjectError, ToolError
-from spikec.targets.pio import BuildError, pio_upload
+from spikec.targets.pio import BuildError, pio_run, pio_upload
+from spikec.targets.project import Project
 from spikec.targets.serial_port import find_port, opened_port
 from spikec.targets.tools import AVRDUDE, OPENOCD
 
@@ -20,6 +22,14 @@ _CAUSES = {
     r"open failed|libusb_init": "no ST-LINK is connected",
     r"init mode failed": "the ST-LINK cannot reach the chip; check its wires and power",
 }
+
+
+def upload_application(project: Project, port: str | None) -> str | None:
+    """Builds the project as it is now, with the user's edits, and uploads that."""
+    with staged({}) as stage:
+        hidden = shutil.ignore_patterns(".*")
+        shutil.copytree(project.folder, stage, ignore=hidden, dirs_exist_ok=True)
+        return upload(project.board, pio_run(stage, project.board), port)
 
 
 def upload(board: Board, firmware: Path, port: str | None) -> str | None:

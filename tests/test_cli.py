@@ -140,6 +140,12 @@ def test_so_are_numbers():
     assert numbers("a", "0.1, 2") == numbers("a", np.array([0.1, 2])) == [0.1, 2]
 
 
+def test_a_boards_file_may_be_a_path(tmp_path):
+    (board := tmp_path / "mine.toml").write_text('base = "uno"\nid = "mine"')
+    model = saved(random_matcher(1), tmp_path)
+    assert spikec.compile(model, tmp_path / "project", board=board, build=False).board == "mine"
+
+
 def test_json_has_numpys_numbers_as_numbers():
     assert json.loads(GoldenFile(Path("a"), np.int64(3)).to_json()) == {"file": "a", "cases": 3}
 

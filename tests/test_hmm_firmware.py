@@ -11,13 +11,13 @@ from test_hmm import CHAIN, NOISY, hmm_maze, hmm_replay, modes, observe, stream,
 import spikec
 from spikec.commands.devices import open_device
 from spikec.commands.hmm import train
-from spikec.commands.pulling import dumped
 from spikec.compiler.hmm.emit import emit
 from spikec.compiler.hmm.learned import with_learned
 from spikec.compiler.hmm.machine import HmmMachine
 from spikec.compiler.hmm.nodes import Mode
 from spikec.compiler.learning import Learning
 from spikec.targets.board_table import BOARDS
+from spikec.targets.dumping import dumped
 from spikec.targets.tools import ARDUINO_CORE
 from spikec.training import untrained_hmm
 

@@ -18,7 +18,6 @@ from helpers import cli, run, saved
 from matchers import random_matcher
 
 import spikec
-from spikec.commands.compiling import _sources
 from spikec.compiler import model_file
 from spikec.renode.installation import RENODE
 from spikec.targets import building, transaction
@@ -26,6 +25,7 @@ from spikec.targets.exports import c_files, write_export
 from spikec.targets.library import Options
 from spikec.targets.project import Project
 from spikec.targets.project_update import Update
+from spikec.targets.sourcing import sources_for
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -77,7 +77,7 @@ class Change:
         self.folder, self._original = scratch / "out", scratch / "original"
         self.first, self.second = (
             self._writer(
-                _sources(random_matcher(seed), board, name, format, Options(), scratch), format
+                sources_for(random_matcher(seed), board, name, format, Options(), scratch), format
             )
             for seed, board, name in (
                 (1, "uno", "nose"),

@@ -12,7 +12,7 @@ import spikec
 import spikec.training
 from spikec.cli import app
 from spikec.commands.kinds import kind_named
-from spikec.commands.labelled import LAYOUTS
+from spikec.commands.reading import LAYOUTS
 from spikec.commands.reporting import Report
 
 DOCS = Path(__file__).parent.parent / "docs"

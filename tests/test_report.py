@@ -41,7 +41,7 @@ def test_the_page_has_evals_decisions_and_verifys_cost(motion_model, motions, tm
     )
     built = spikec.compile(motion_model, tmp_path / "project", board="uno")
     cycles = spikec.verify(built.project, path).cost_per_sample
-    assert (made.cost_per_sample, made.cpu_load) == (cycles, cycles * 10 / 16e6)
+    assert (made.cost_per_sample, made.cpu_load) == (cycles, cycles / 1.6e6)
     board = {row[0]: row[1] for row in page.table_with("flash")}
     assert board["flash"] == f"{built.model_flash_bytes:,} of 32,256 bytes"
     assert board["CPU load at 10 Hz"] == f"{100 * made.cpu_load:.3g}% of 16 MHz"

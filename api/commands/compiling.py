@@ -7,18 +7,14 @@ from spikec.commands.reporting import Report, facts, table
 from spikec.compiler import model_file
 from spikec.compiler.c_text import checked_name, name_from
 from spikec.compiler.kinds import is_network
-from spikec.compiler.model import Model
-from spikec.targets.board_table import find_board
 from spikec.targets.building import build_project, export_project
 from spikec.targets.errors import FitError, ProjectError
 from spikec.targets.estimate import Estimate, estimate, rate_verdict
 from spikec.targets.exports import arduino_files, c_files, stale_files, write_export
 from spikec.targets.footprint import Footprint
-from spikec.targets.kinds import library_for
 from spikec.targets.library import Options, Part
-from spikec.targets.project import MANIFEST, Project
-from spikec.targets.project_files import Sources, project_files
-from spikec.targets.sensors import sensor_in
+from spikec.targets.project_files import project_files
+from spikec.targets.sourcing import sources_for
 
 _EXPORTS = {"arduino": arduino_files, "c": c_files}
 
@@ -94,7 +90,7 @@ def compile(
     model: str | Path,
     output: str | Path,
     *,
-    board: str | None = None,
+    board: str | Path | None = None,
     name: str | None = None,
     format: str = "platformio",
     check: bool = False,
@@ -125,10 +121,10 @@ def compile(
     options = Options(
         capacity=capacity, retire=retire, log=log, learning=learning, packed=packed, store=store
     )
-    sources = _sources(model_file.load(model), board, name, format, options, folder)
+    sources = sources_for(model_file.load(model), board, name, format, options, folder)
     library = sources.library
     report = Compilation(
-        board=board and sources.board.id,
+        board=sources.board.id if board else None,
         name=name,
         project=folder,
         library=folder / {"platformio": f"lib/{name}", "arduino": f"{name}.zip", "c": ""}[format],
@@ -173,28 +169,3 @@ def compile(
 def _with_stack(part: Part, footprint: Footprint) -> Part:
     """A layer that has no function of its own runs in its caller's frame."""
     return replace(part, stack_bytes=footprint.function_stacks.get(f"{part.name}_advance", 0))
-
-
-def _sources(
-    model: Model, board: str | None, name: str, format: str, options: Options, folder: Path
-) -> Sources:
-    """An export for no board in particular is sized for an Uno, so that it runs on any."""
-    target = find_board(board or "uno")
-    brings_storage = format == "platformio" or (
-        format == "arduino" and board and target.platform == "atmelavr"
-    )
-    if not is_network(model.integers):
-        if not brings_storage and (options.store or "none").lower() != "none":
-            raise ProjectError(
-                "--store needs a project, or --format arduino with an AVR --board; this export "
-                "saves to whatever spikec_storage your program passes"
-            )
-        store = options.store if brings_storage else "none"
-        if store is None and (folder / MANIFEST).exists():
-            # A store that moved would lose what is saved, and take memory that was kept for others.
-            earlier = Project.open(folder)
-            store = earlier.manifest.named_store if earlier.board == target else None
-        options = replace(options, store=store)
-    sensor = sensor_in(folder, target) if format == "platformio" else None
-    library = library_for(model, target, name, options)
-    return Sources(model, library, target, name, options.store, sensor)

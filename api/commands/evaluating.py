@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal, overload
 
 from spikec.commands.kinds import evaluate
-from spikec.commands.labelled import note_foreign_labels, read_for, read_whole
+from spikec.commands.reading import note_foreign_labels, read_for, read_whole
 from spikec.commands.reporting import Report
 from spikec.commands.results import Evaluation
 from spikec.commands.streaming import StreamEvaluation, evaluate_streams, recogniser_of

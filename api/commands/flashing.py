@@ -1,14 +1,12 @@
 """`flash`: a project's firmware goes onto a real board."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from spikec.commands.reporting import Report
-from spikec.targets.building import current_test_firmware, staged
-from spikec.targets.pio import pio_run
+from spikec.targets.building import current_test_firmware
 from spikec.targets.project import Project
-from spikec.targets.uploading import upload
+from spikec.targets.uploading import upload, upload_application
 
 
 @dataclass(frozen=True)
@@ -25,11 +23,8 @@ class Upload(Report):
 def flash(project: str | Path, *, port: str | None = None, test: bool = False) -> Upload:
     """Builds and uploads the application as it is now; with `test`, the ELF that `verify` runs."""
     opened = Project.open(Path(project))
-    board = opened.board
     if test:
-        return Upload(board.id, test, upload(board, current_test_firmware(opened), port))
-    with staged({}) as stage:
-        shutil.copytree(
-            opened.folder, stage, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True
-        )
-        return Upload(board.id, test, upload(board, pio_run(stage, board), port))
+        used = upload(opened.board, current_test_firmware(opened), port)
+    else:
+        used = upload_application(opened, port)
+    return Upload(opened.board.id, test, used)

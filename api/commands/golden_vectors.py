@@ -14,7 +14,7 @@ import numpy as np
 
 from spikec.commands.arguments import writable
 from spikec.commands.kinds import evaluate
-from spikec.commands.labelled import LAYOUTS, read_for
+from spikec.commands.reading import LAYOUTS, read_for
 from spikec.commands.reporting import Report
 from spikec.compiler import model_file
 from spikec.compiler.files import write_atomically

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from spikec.commands.kinds import Trial
-from spikec.commands.labelled import read_for
+from spikec.commands.reading import read_for
 from spikec.commands.reporting import Progress, Rows, note, percent
 from spikec.commands.results import Evaluation, Verification
 from spikec.compiler.errors import ModelError

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from spikec.commands.arguments import Names, listed, model_path
-from spikec.commands.labelled import load_aloud
+from spikec.commands.reading import load_aloud
 from spikec.commands.reporting import Rows, percent
 from spikec.commands.results import NewModel
 from spikec.compiler import ir, model_file

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Protocol, cast
 
-from spikec.commands.labelled import Data
+from spikec.commands.reading import Data
 from spikec.commands.reporting import Progress
 from spikec.commands.results import Evaluation, Verification
 from spikec.compiler.kinds import kind_of

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from spikec.commands.kinds import Trial
-from spikec.commands.labelled import note_foreign_labels, read_for
+from spikec.commands.reading import note_foreign_labels, read_for
 from spikec.commands.reporting import Progress, Rows, percent
 from spikec.commands.results import Evaluation, Verification
 from spikec.commands.scoring import accuracy

@@ -81,7 +81,7 @@ def searched(
     usual = default_stream_design(data, task) if task else default_design(Task.of(data))
     priced = board if board and board.cost_unit else BOARDS[_PRICED_ON]
     # An instruction takes a cycle or more, so no dearer sample can keep up with the rate.
-    between_samples = priced.mhz * 1e6 / data.rate if priced.mhz and data.rate else math.inf
+    between_samples = priced.cycles_between_samples(data.rate) or math.inf
     budget, splits = min(max_cost or math.inf, between_samples), _splits(data, seed)
 
     def measure(design: AnyDesign) -> search.Measurement:

@@ -23,7 +23,7 @@ class CaptureProject(Report):
 
 
 def sensor(
-    name: str, output: str | Path, *, board: str | None = None, rate: float | None = None
+    name: str, output: str | Path, *, board: str | Path | None = None, rate: float | None = None
 ) -> CaptureProject:
     """Compiling a model into the same folder gives a recogniser that shares the sensor's driver."""
     folder = Path(output).absolute()

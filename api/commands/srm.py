@@ -7,7 +7,7 @@ from typing import Any
 
 from spikec.commands.arguments import Names, listed
 from spikec.commands.kinds import DOES_NOT_LEARN, Trial
-from spikec.commands.labelled import in_windows, note_foreign_labels, read_for, read_whole
+from spikec.commands.reading import in_windows, note_foreign_labels, read_for, read_whole
 from spikec.commands.reporting import Progress, Rows, progress
 from spikec.commands.results import Evaluation, Verification
 from spikec.commands.scoring import accuracy

@@ -11,7 +11,7 @@ import numpy as np
 from spikec.commands.arguments import Names, listed, model_path, numbers
 from spikec.commands.input_scale import InputScale, stated_scale, with_input_scale
 from spikec.commands.kinds import kind_named
-from spikec.commands.labelled import LAYOUTS, load_aloud
+from spikec.commands.reading import LAYOUTS, load_aloud
 from spikec.commands.reporting import Rows, facts, note, percent
 from spikec.commands.results import NewModel
 from spikec.commands.srm import settled
@@ -59,7 +59,7 @@ def train(
     output: str | Path,
     *,
     kind: str = "srm",
-    board: str | None = None,
+    board: str | Path | None = None,
     rate: float | None = None,
     seed: int = 0,
     label: str | int | None = None,

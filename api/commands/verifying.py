@@ -8,7 +8,7 @@ from typing import Any
 
 from spikec.commands.devices import open_device
 from spikec.commands.kinds import Trial, kind_named
-from spikec.commands.labelled import Data
+from spikec.commands.reading import Data
 from spikec.commands.reporting import progress
 from spikec.commands.results import Verification
 from spikec.commands.streaming import recogniser_of

@@ -52,9 +52,8 @@ class Costs:
 
     def load_at(self, cost: float | None) -> float | None:
         """The processor's share at the sample rate; unless `is_timed`, a lower bound."""
-        if not (cost and self.rate and self.board.mhz):
-            return None
-        return cost * self.rate / (self.board.mhz * 1e6)
+        cycles = self.board.cycles_between_samples(self.rate)
+        return cost / cycles if cost and cycles else None
 
 
 def _estimated(model: Model, board: Board, data: Dataset) -> Estimate | None:
@@ -66,7 +65,9 @@ def _estimated(model: Model, board: Board, data: Dataset) -> Estimate | None:
     )
 
 
-def costs_of(path: Path, model: Model, board_name: str, board: Board, data: Dataset) -> Costs:
+def costs_of(
+    path: Path, model: Model, board_name: str | Path, board: Board, data: Dataset
+) -> Costs:
     costs = Costs(board, model.rate, [], _estimated(model, board, data))
     try:
         library = library_for(model, board, "model", Options())

@@ -10,12 +10,12 @@ import numpy as np
 from spikec.commands.arguments import output_path
 from spikec.commands.inspecting import layers_of
 from spikec.commands.kinds import evaluate
-from spikec.commands.labelled import in_windows, read_whole
 from spikec.commands.page import examples
 from spikec.commands.page.confusion import confusion
 from spikec.commands.page.costs import costs_of
 from spikec.commands.page.figures import scatter
 from spikec.commands.page.insides import insides_of
+from spikec.commands.reading import in_windows, read_whole
 from spikec.commands.reporting import Report, cell
 from spikec.commands.streaming import evaluate_streams, streams_of
 from spikec.commands.wrong_units import unit_warnings
@@ -47,7 +47,11 @@ class Page(Report):
 
 
 def report(
-    model: str | Path, output: str | Path, *, data: str | Path | None = None, board: str = "uno"
+    model: str | Path,
+    output: str | Path,
+    *,
+    data: str | Path | None = None,
+    board: str | Path = "uno",
 ) -> Page:
     """Without `data` it shows made-up input, and no scores.
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from spikec.commands.reporting import note
-from spikec.commands.reporting import percent as percent
 from spikec.compiler.ir import SpikeInput
 from spikec.compiler.kinds import kind_of
 from spikec.compiler.model import Model
