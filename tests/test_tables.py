@@ -46,6 +46,11 @@ def test_spellings_of_a_table(text, tmp_path):
     assert sorted(map(str.lower, rows_of(text, tmp_path).channel_names)) == ["a", "b"]
 
 
+def test_a_typographic_minus_is_a_minus(tmp_path):
+    text = "-1,5;-2\n-2,5;3\n".replace("-", "\N{MINUS SIGN}")
+    assert values(rows_of(text, tmp_path)) == [[-1.5, -2], [-2.5, 3]]
+
+
 def test_without_a_header_columns_go_by_number(tmp_path):
     data = rows_of("1.5,7,20\n\n2.5,8,30\n3.25,7,40\n", tmp_path, label="2")
     assert (values(data), data.labels, data.channel_names) == (VALUES, ["7", "8", "7"], ("1", "3"))
@@ -108,6 +113,8 @@ def test_a_folder_has_a_file_a_class_with_columns_matched_by_name(tmp_path):
         ("#DIV/0!,2,3\n1,2,3\n4,5,6\n", "line 1, column '1' holds '#DIV/0!'"),
         ("a,b,c\novf,ovf,3\n1,2,3\n4,5,6\n", "line 2, column 'a' holds 'ovf'"),
         ("a,b\n1,\n2,\n3,\n5,6\n", "line 2, column 'b' is empty"),
+        ("a,b\n1,(2.5)\n4,(3.5)\n", r"line 2, column 'b' holds '\(2.5\)'"),
+        ("a;b\n1;1\xa0018,5\n4;1\xa0013,5\n", "line 2, column 'b' holds '1"),
         ("a,b,label\n", "no rows of numbers"),
         ("a,A,label\n1,2,x\n", "two columns are named"),
         ("1;10 1:5.0 2:6\n2;10 1:5.5 2:", "line 2 is not `label 1:value"),

@@ -20,6 +20,8 @@ _COUNTER = re.compile(r"row|index|idx|#|seq|sample([ _]?(no|number|index))?|unna
 _LIKE_A_LABEL = re.compile(
     r"(class|activity|gesture|target|category|label)(e?s|[ _]?(id|name))?", re.I
 )
+# Numbers with units, brackets or thousands separators are a channel to correct, not one to ignore.
+_ALMOST_A_NUMBER = re.compile(r"[-+\u2212.,$(]?\d[\d.,'\u2019\s]*\D{0,4}")
 
 
 def label_column(table: Table, reading: Reading) -> int | None:
@@ -96,8 +98,7 @@ def _why_no_channel(holders: list[tuple[Table, int]]) -> str | None:
     ]
     if not numbers and not words:
         return "empty"
-    # Numbers with units or thousands separators are a channel to be corrected, not one to ignore.
-    almost = sum(bool(re.fullmatch(r"[-+.,$]?\d[\d.,' ]*\D{0,4}", word)) for word in words[:200])
+    almost = sum(map(bool, map(_ALMOST_A_NUMBER.fullmatch, words[:200])))
     if len(words) >= numbers and 2 * almost <= len(words[:200]):
         return "a time" if is_clock_text(columns[0]) else "text"
     if IDENTIFIER.fullmatch(name):

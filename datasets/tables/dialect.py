@@ -11,7 +11,9 @@ from spikec.datasets.dataset import DataError
 from spikec.datasets.files import UNREADABLE, File
 from spikec.datasets.header import require_width
 
-NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)(e[-+]?\d++)?|[-+]?(nan|inf)", re.IGNORECASE)
+NUMBER = re.compile(
+    r"[-+\u2212]?(\d++[.,]?\d*+|[.,]\d++)(e[-+]?\d++)?|[-+]?(nan|inf)", re.IGNORECASE
+)
 # A board's first bytes after a reset. The second is how the Arduino IDE shows them.
 NOISE = f"{UNREADABLE}\u2e2e\0"
 _SEPARATORS = ("\t", ";", ",", "|", " ")

@@ -13,6 +13,7 @@ from spikec.datasets.recording import Names
 
 Numbers = NDArray[np.float64]
 Places = NDArray[np.int64]
+_MINUS = "\N{MINUS SIGN}"  # as Nordic spreadsheets write it
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,11 @@ class Column:
     @staticmethod
     def of_cells(cells: Names, decimal_commas: bool = False, verbatim: bool = False) -> "Column":
         """`verbatim` keeps the text of numbers too."""
-        written = np.array(list(map(_with_point, cells)), object) if decimal_commas else cells
+        written = cells
+        if _MINUS in "".join(cells):
+            written = np.array([cell.replace(_MINUS, "-") for cell in cells], object)
+        if decimal_commas:
+            written = np.array(list(map(_with_point, written)), object)
         numbers = np.asarray(pd.to_numeric(written, errors="coerce"), np.float64)
         words, is_word = np.full(len(cells), None), np.isnan(numbers) | verbatim
         words[is_word] = list(map(str.strip, cells[is_word]))
