@@ -18,6 +18,7 @@ from spikec.compiler.activity import Traffic, full_traffic
 from spikec.compiler.ir import Graph
 from spikec.compiler.plan import plan
 from spikec.targets.board_table import Board
+from spikec.targets.errors import ToolError
 from spikec.targets.work import Work
 
 _REMEDY = "use a smaller model or a faster board"
@@ -67,7 +68,9 @@ def estimate(graph: Graph, board: Board, traffic: Mapping[str, Traffic] | None) 
     listed, margin = prices()[core]["prices"], prices()[core]["margin"]
 
     def cost(work: Mapping[str, float]) -> float:
-        return float(sum(listed.get(kind, 0) * amount for kind, amount in work.items()))
+        if unpriced := [kind for kind, amount in work.items() if amount and kind not in listed]:
+            raise ToolError(f"prices.json has no price on {core} for: {', '.join(unpriced)}")
+        return float(sum(listed[kind] * amount for kind, amount in work.items() if amount))
 
     worst = {name: margin * cost(work) for name, work in worst_work(graph, core).items()}
     typical = {} if traffic is None else mean_work(graph, core, traffic)

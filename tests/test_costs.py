@@ -15,7 +15,8 @@ import spikec
 from spikec.compiler import model_file
 from spikec.compiler.activity import Traffic, traffic
 from spikec.compiler.errors import ModelError
-from spikec.targets.estimate import prices, worst_work
+from spikec.targets.board_table import BOARDS
+from spikec.targets.estimate import estimate, prices, worst_work
 
 BENCH = Path(__file__).parents[1] / "bench"
 
@@ -54,6 +55,12 @@ def test_the_sweep_has_priced_every_kind_of_work(core):
     stages = [work for seed in seeds for work in worst_work(random_graph(seed), core).values()]
     kinds = {kind for work in stages for kind, amount in work.items() if amount}
     assert kinds - prices()[core]["prices"].keys() == set()
+
+
+def test_work_without_a_price_is_an_error_not_free(monkeypatch):
+    monkeypatch.delitem(prices()["avr"]["prices"], "input event")
+    with pytest.raises(spikec.ToolError, match="no price on avr for: input event"):
+        estimate(Network(8).dense(8).count(), BOARDS["uno"], None)
 
 
 def busy_model(rate=None):
