@@ -12,7 +12,7 @@
 
 enum { INSTRUCTIONS_PER_POLL = 1000 };
 
-/* After this many polls without traffic, each waits a millisecond. */
+/* A poll waits a millisecond after this many without traffic, or if the firmware has only slept. */
 static unsigned polls_before_idle = 100000;
 
 static FILE *to_host;
@@ -37,11 +37,11 @@ static void never_wait(avr_t *avr, avr_cycle_count_t cycles) {
 }
 
 /* Hands the UART what the host has sent. False once the host has gone. */
-static bool feed(avr_irq_t *input) {
+static bool feed(avr_irq_t *input, bool has_only_slept) {
     static uint8_t bytes[256];
     static ssize_t next, count;
     struct pollfd host = {STDIN_FILENO, POLLIN, 0};
-    if (next == count && poll(&host, 1, quiet_polls++ > polls_before_idle) > 0) {
+    if (next == count && poll(&host, 1, has_only_slept || quiet_polls++ > polls_before_idle) > 0) {
         next = 0;
         count = read(STDIN_FILENO, bytes, sizeof bytes);
         quiet_polls = 0;
@@ -69,16 +69,19 @@ static int run_until_input_ends(avr_t *avr) {
     avr_irq_register_notify(uart + UART_IRQ_OUTPUT, on_byte, NULL);
     avr_irq_register_notify(uart + UART_IRQ_OUT_XON, on_flow, uart);
     avr_irq_register_notify(uart + UART_IRQ_OUT_XOFF, on_flow, NULL);
+    bool has_only_slept;
     do {
+        has_only_slept = true;
         for (int count = 0; count < INSTRUCTIONS_PER_POLL; count++) {
             const int state = avr_run(avr);
             if (state == cpu_Done || state == cpu_Crashed) {
                 fputs("the firmware crashed\n", stderr);
                 return EXIT_FAILURE;
             }
+            has_only_slept &= state == cpu_Sleeping;
         }
         fflush(to_host);
-    } while (feed(uart + UART_IRQ_INPUT));
+    } while (feed(uart + UART_IRQ_INPUT, has_only_slept));
     return EXIT_SUCCESS;
 }
 
