@@ -20,8 +20,9 @@ def all_that_a_build_reads(project, board):
     stage = project.parent if project.name == TEST_FIRMWARE else project
     tools = [os.getenv(name) for name in ("PATH", "SPIKEC_ARDUINO_CORE")]
     read = {"": repr((board, project == stage, tools)).encode()}
+    unread = {".pio", TEST_FIRMWARE} if project == stage else {".pio"}
     for folder, below, names in os.walk(stage):
-        below[:] = [name for name in below if name != ".pio"]
+        below[:] = [name for name in below if name not in unread]
         for path in (Path(folder, name) for name in names):
             read[str(path.relative_to(stage))] = path.read_bytes()
     return read

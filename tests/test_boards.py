@@ -14,9 +14,11 @@ from spikec.commands.devices import open_device
 from spikec.compiler.files import write_atomically
 from spikec.renode import machine
 from spikec.renode.installation import RENODE
+from spikec.targets import project_update
 from spikec.targets.board_table import BOARDS
 from spikec.targets.link import Link
 from spikec.targets.pio import pio_run
+from spikec.targets.project_files import project_files
 from spikec.training import untrained_hmm
 
 EMULATED = [name for name in BOARDS if BOARDS[name].emulator]
@@ -36,6 +38,7 @@ def models(motion_model, tmp_path_factory):
 
 PAINTING = """
 #if defined(__AVR__)
+#include <avr/io.h>
 #define STACK_NOW ((volatile uint8_t *)SP + 1)
 #else
 #define STACK_NOW ({ volatile uint8_t *now; __asm__ volatile("mov %0, sp" : "=r"(now)); now; })
@@ -53,13 +56,14 @@ def test_each_kind_matches_the_one_reference_within_its_stack_bound(
     board, kind, models, tmp_path, monkeypatch
 ):
     """In place of the timer, the test firmware paints the stack and reports how deep it went."""
+
+    def with_painting(sources):
+        files, header = project_files(sources), "test_firmware/src/link.h"
+        files.generated[header] += PAINTING.encode()
+        return files
+
+    monkeypatch.setattr(project_update, "project_files", with_painting)
     built = spikec.compile(models[kind], tmp_path, board=board)
-    registers = "#include <avr/io.h>\n" * (BOARDS[board].emulator == "simavr")
-    edit(
-        tmp_path / "test_firmware/src/link.h",
-        "typedef union",
-        registers + PAINTING + "typedef union",
-    )
     depths = []
     finish, call = Link.finish, Link.call
     monkeypatch.setattr(Link, "finish", lambda link: noted(finish(link), depths))

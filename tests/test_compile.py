@@ -44,8 +44,7 @@ def test_a_model_that_does_not_fit_is_refused(board, inputs, size, memory, avail
     assert not (tmp_path / "project").exists()
 
 
-@pytest.mark.parametrize("flags", ["", "-DSPK_PLAIN"])
-def test_a_mega_reaches_weights_beyond_64_kb(flags, tmp_path):
+def test_a_mega_reaches_weights_beyond_64_kb(tmp_path):
     """Arrays of 80 and 68 KB, with wide and narrow indices, and a readout behind them."""
     random, one = np.random.default_rng(0), np.array(1)
     nodes = [ir.SpikeInput(name="input", source=ir.SAMPLES, size=320)]
@@ -71,7 +70,10 @@ def test_a_mega_reaches_weights_beyond_64_kb(flags, tmp_path):
         250 * 272,
         2 * 270 * 8,
     ]
-    edit(built.project / "test_firmware/platformio.ini", "build_flags =", f"build_flags = {flags}")
+    assert spikec.verify(built.project).first_mismatch is None
+    edit(
+        built.project / "test_firmware/platformio.ini", "build_flags =", "build_flags = -DSPK_PLAIN"
+    )
     assert spikec.verify(built.project).first_mismatch is None
 
 
