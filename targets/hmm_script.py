@@ -10,7 +10,9 @@ import numpy as np
 from spikec.compiler.hmm.encoding import read
 from spikec.compiler.hmm.machine import HmmMachine
 from spikec.compiler.ir import STATE_MAX, STATE_MIN, Array, ValueInput
+from spikec.compiler.model import Model
 from spikec.targets.calls import FIRST_OF_KIND, Call, StoreCalls
+from spikec.targets.stress import index_dtype, odd_counts, odd_floats, odd_indices
 
 _STRESS_STEPS = 12
 _SPIKE_RATES = (0, 1, 0.05, 0.2, 0.5)
@@ -31,6 +33,7 @@ class Operation(IntEnum):
     PREDICT = auto()
     ASSUME = auto()
     REPLAY = auto()
+    STEP_COUNTS = auto()
 
 
 STEPS = (Operation.STEP, Operation.STEP_EVENTS, Operation.STEP_BITS)
@@ -66,7 +69,7 @@ class Calls(StoreCalls):
         return next(call for call in calls if len(call.encoded) <= self.capacity)
 
     def as_events(self, indices: Array) -> tuple[Operation, bytes]:
-        width = "u1" if self.machine.node.inputs <= 256 else "<u2"
+        width = index_dtype(self.machine.node.inputs)
         return Operation.STEP_EVENTS, indices.astype(width).tobytes()
 
     @staticmethod
@@ -123,9 +126,14 @@ def stress(calls: Calls) -> Iterator[Call]:
         yield from calls.begin(calls.case)
 
 
+def count_stress(calls: Calls, model: Model) -> Iterator[Call]:
+    calls.case = "stress (counts)"
+    for counts, inputs in odd_counts(model):
+        yield calls.step(inputs, (Operation.STEP_COUNTS, counts))
+
+
 def _odd_floats(calls: Calls, random: np.random.Generator, plausible: Array) -> Iterator[Call]:
-    odd = random.choice([np.nan, np.inf, -np.inf, 3e38, -3e38, 0, 0.5], plausible.shape)
-    for values in np.where(random.random(odd.shape) < 0.2, odd, plausible).astype("<f4"):
+    for values in odd_floats(random, plausible):
         inputs = read(calls.machine.graph, values)
         yield calls.step(inputs, (Operation.STEP_FLOAT, values.tobytes()))
 
@@ -142,12 +150,11 @@ def _odd_values(calls: Calls, random: np.random.Generator) -> Iterator[Call]:
 
 def _odd_spikes(calls: Calls, random: np.random.Generator) -> Iterator[Call]:
     channels = calls.machine.node.inputs
-    beyond = min(channels + 8, 256 if channels <= 256 else 1 << 16)
     for rate in _SPIKE_RATES * 2:
         inputs = random.random(channels) < rate
         yield calls.step(inputs, calls.as_bits(inputs))
         flags = inputs * random.integers(1, 256, channels)
         yield calls.step(inputs, (Operation.STEP, flags.astype("u1").tobytes()))
-        indices = random.integers(0, beyond, int(rate * 48))
+        indices = odd_indices(random, channels, int(rate * 48))
         yield calls.step(np.isin(np.arange(channels), indices), calls.as_events(indices))
     yield from _odd_floats(calls, random, random.random((_STRESS_STEPS, channels)))

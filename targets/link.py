@@ -34,6 +34,7 @@ class Command(IntEnum):
     FINISH = 5
     TRACE = 6
     CALLS = 7
+    COUNTS = 8
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class Outcome:
 
 def identity(model: Model, board: Board, learning: Learning | None) -> str:
     """What test firmware says it is: the start of the model's hash, and a digest of the rest."""
-    options = f"{board.id} {astuple(learning or Learning())}"
+    scale = [float(each) for each in model.input_scale or ()]
+    options = f"{board.id} {astuple(learning or Learning())} {scale}"
     return f"{model.hash[:10]}{zlib.crc32(options.encode()) % 2**16:04x}"
 
 

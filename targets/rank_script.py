@@ -9,10 +9,12 @@ import numpy as np
 
 from spikec.compiler.ir import Array, Graph
 from spikec.compiler.learning import Learning
+from spikec.compiler.model import Model
 from spikec.compiler.rank.machine import EVERYTHING, RankMachine
 from spikec.compiler.rank.nodes import LatencyEncoder
 from spikec.compiler.rank.reference import read_readings
 from spikec.targets.calls import FIRST_OF_KIND, Call, StoreCalls
+from spikec.targets.stress import odd_counts, odd_floats
 
 
 class Operation(IntEnum):
@@ -28,6 +30,7 @@ class Operation(IntEnum):
     LEARN = auto()
     LEARN_LOGGED = auto()
     FORGET = auto()
+    STEP_COUNTS = auto()
 
 
 def inputs_of(graph: Graph, rows: Array) -> Array:
@@ -120,6 +123,14 @@ def stress(calls: Calls, learning: Learning) -> Iterator[Call]:
     yield calls.numbers(Operation.FORGET, EVERYTHING)
 
 
+def count_stress(calls: Calls, model: Model) -> Iterator[Call]:
+    calls.case = "stress (counts)"
+    for counts, readings in odd_counts(model):
+        calls.machine.step(readings)
+        yield Call(calls.case, Operation.STEP_COUNTS, calls.machine.decision, counts)
+        yield calls.finish()
+
+
 def _odd_samples(calls: Calls, random: np.random.Generator) -> Iterator[Call]:
     machine, encoder = calls.machine, calls.machine.graph.input
     shape = (6, encoder.size)
@@ -134,9 +145,7 @@ def _odd_samples(calls: Calls, random: np.random.Generator) -> Iterator[Call]:
     for sample in (*constant, *random.choice(extremes, shape), *spread):
         yield calls.step(sample)
         yield calls.finish()
-    odd = random.choice([np.nan, np.inf, -np.inf, -1, 0, 0.5, 3e38], shape)
-    plausible = random.uniform(encoder.low, encoder.high, shape)
-    for values in np.where(random.random(shape) < 0.2, odd, plausible).astype("<f4"):
+    for values in odd_floats(random, random.uniform(encoder.low, encoder.high, shape)):
         machine.step_float(values)
         yield Call(calls.case, Operation.STEP_FLOAT, machine.decision, values.tobytes())
         yield calls.finish()

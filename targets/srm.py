@@ -6,6 +6,7 @@ from spikec.compiler.model import Model
 from spikec.compiler.plan import Plan, plan
 from spikec.targets.board_table import Board
 from spikec.targets.library import Library, Options, Part
+from spikec.targets.stress import index_dtype
 
 
 def library(model: Model, board: Board, name: str, options: Options) -> Library:
@@ -18,7 +19,7 @@ def library(model: Model, board: Board, name: str, options: Options) -> Library:
         constant_bytes=planned.constant_bytes,
         state_bytes=planned.state_bytes,
         sample_stack_bytes=0 if takes_events else 2 * channels,
-        largest_payload=2 + channels * (1 if takes_events and channels <= 256 else 2),
+        largest_payload=2 + channels * (index_dtype(channels).itemsize if takes_events else 2),
         parts=[
             Part(
                 stage.node.name,

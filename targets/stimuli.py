@@ -1,4 +1,4 @@
-"""What verification sends to a device: the user's cases, and generated stress input."""
+"""What verification sends to a neuron network: the user's cases, and generated stress input."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,8 +7,10 @@ import numpy as np
 
 from spikec.compiler import ir
 from spikec.compiler.ir import STATE_MAX, STATE_MIN, Array, Graph
+from spikec.compiler.model import Model
 from spikec.compiler.reference import read_samples
 from spikec.targets.link import Command
+from spikec.targets.stress import index_dtype, odd_counts, odd_floats, odd_indices
 
 _STRESS_STEPS = 24
 _SILENT_STEPS = 64
@@ -30,8 +32,8 @@ def _rows(samples: Array, dtype: str) -> list[bytes]:
 
 
 def _events(graph: Graph, indices: Array) -> bytes:
-    width = "u1" if graph.input.size <= 256 else "<u2"
-    return len(indices).to_bytes(2, "little") + indices.astype(width).tobytes()
+    listed = indices.astype(index_dtype(graph.input.size))
+    return len(indices).to_bytes(2, "little") + listed.tobytes()
 
 
 def _from_inputs(graph: Graph, title: str, inputs: Array) -> Stimulus:
@@ -59,12 +61,21 @@ def stress_stimuli(graph: Graph, frame_capacity: int) -> list[Stimulus]:
     if isinstance(graph.input, ir.SpikeInput):
         stimuli += _odd_spikes(graph, random)
     if 4 * graph.input.size <= frame_capacity:
-        floats = _odd_floats(graph, random)
+        floats = odd_floats(random, _plausible(graph, random))
         encoded = _rows(floats, "<f4")
         stimuli.append(
             Stimulus("stress (floats)", read_samples(graph, floats), Command.FLOATS, encoded)
         )
     return stimuli
+
+
+def count_stimuli(model: Model) -> list[Stimulus]:
+    """For `_step_counts`, if the model has it. Each sample is held for a step."""
+    held = [each for each in odd_counts(model) for _ in range(model.integers.samples_per_step)]
+    if not held:
+        return []
+    encoded, inputs = zip(*held, strict=True)
+    return [Stimulus("stress (counts)", np.array(inputs), Command.COUNTS, encoded)]
 
 
 def _shortened(graph: Graph, steps: int) -> int:
@@ -116,18 +127,11 @@ def _stress_inputs(graph: Graph, random: np.random.Generator) -> Iterator[tuple[
 
 def _odd_spikes(graph: Graph, random: np.random.Generator) -> list[Stimulus]:
     channels = graph.input.size
-    beyond = min(channels + 8, 256 if channels <= 256 else 1 << 16)
-    lists = random.integers(0, beyond, (_stress_steps(graph), (channels + 1) // 2))
-    inputs = np.array([np.bincount(indices, minlength=beyond)[:channels] > 0 for indices in lists])
+    lists = odd_indices(random, channels, (_stress_steps(graph), (channels + 1) // 2))
+    inputs = np.array([np.isin(np.arange(channels), indices) for indices in lists])
     events = [_events(graph, indices) for indices in lists]
     flags = _rows(inputs * random.integers(1, 256, inputs.shape), "u1")
     return [
         Stimulus("stress (unordered, repeated and foreign events)", inputs, Command.EVENTS, events),
         Stimulus("stress (flags)", inputs, Command.INPUTS, flags),
     ]
-
-
-def _odd_floats(graph: Graph, random: np.random.Generator) -> Array:
-    floats = _plausible(graph, random)
-    odd = random.choice([np.nan, np.inf, -np.inf, 3e38, -3e38, 0.0, 0.5], floats.shape)
-    return np.where(random.random(floats.shape) < 0.2, odd, floats).astype(np.float32)

@@ -64,6 +64,14 @@ static void take_samples(uint8_t command, size_t length) {
             end_sample(board_timer_stop());
         }
     }
+#ifdef TAKES_COUNTS
+    for (size_t at = 0; command == COUNTS && at + channels <= length / sizeof(int16_t);
+         at += channels) {
+        board_timer_start();
+        MODEL(step_counts)(&subject, payload.inputs + at);
+        end_sample(board_timer_stop());
+    }
+#endif
 #if TAKES_EVENTS
     /* Each sample is the number of its indices, in two bytes, and then the indices. */
     for (size_t at = 0; command == EVENTS && at + 2 <= length;) {
@@ -103,7 +111,7 @@ static void finish_case(void) {
 bool serve(uint8_t command, size_t length) {
     if (command == BEGIN) {
         begin_case();
-    } else if (command == INPUTS || command == FLOATS || command == EVENTS) {
+    } else if (command == INPUTS || command == FLOATS || command == EVENTS || command == COUNTS) {
         take_samples(command, length);
     } else if (command == FINISH) {
         finish_case();

@@ -14,9 +14,15 @@ enum {
     PREDICT,
     ASSUME,
     REPLAY,
+    STEP_COUNTS,
 };
 
 size_t bytes_read_by(uint8_t operation) {
+#ifdef TAKES_COUNTS
+    if (operation == STEP_COUNTS) {
+        return MODEL_CONSTANT(CHANNELS) * sizeof(int16_t);
+    }
+#endif
     if (operation == STEP || operation == STEP_FLOAT) {
         return MODEL_CONSTANT(CHANNELS) *
                (operation == STEP ? sizeof(MODEL(input)) : sizeof(float));
@@ -45,6 +51,11 @@ int32_t call_of_kind(uint8_t operation, const void *arguments, size_t size) {
     case STEP_FLOAT:
         DECIDED(MODEL(step_float)(&subject, (const float *)arguments));
         break;
+#ifdef TAKES_COUNTS
+    case STEP_COUNTS:
+        DECIDED(MODEL(step_counts)(&subject, (const int16_t *)arguments));
+        break;
+#endif
 #if TAKES_EVENTS
     case STEP_EVENTS:
         DECIDED(MODEL(step_events)(&subject, (const MODEL(index) *)arguments,

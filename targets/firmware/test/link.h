@@ -10,7 +10,7 @@
 #include "model_under_test.h"
 #include "spikec_board.h"
 
-enum { HELLO, BEGIN, INPUTS, FLOATS, EVENTS, FINISH, TRACE, CALLS, REFUSED = 0xFF };
+enum { HELLO, BEGIN, INPUTS, FLOATS, EVENTS, FINISH, TRACE, CALLS, COUNTS, REFUSED = 0xFF };
 
 typedef union {
     uint8_t bytes[FRAME_CAPACITY];

@@ -1,4 +1,4 @@
-/* The calls of a rank-order matcher, numbered as in targets/rank.py. */
+/* The calls of a rank-order matcher, numbered as in targets/rank_script.py. */
 #include "calls.h"
 
 enum {
@@ -12,9 +12,15 @@ enum {
     LEARN,
     LEARN_LOGGED,
     FORGET,
+    STEP_COUNTS,
 };
 
 size_t bytes_read_by(uint8_t operation) {
+#ifdef TAKES_COUNTS
+    if (operation == STEP_COUNTS) {
+        return MODEL_CONSTANT(CHANNELS) * sizeof(int16_t);
+    }
+#endif
     if (operation == STEP || operation == STEP_FLOAT) {
         return MODEL_CONSTANT(CHANNELS) *
                (operation == STEP ? sizeof(MODEL(input)) : sizeof(float));
@@ -44,6 +50,11 @@ int32_t call_of_kind(uint8_t operation, const void *arguments, size_t size) {
     case STEP_FLOAT:
         TIMED(MODEL(step_float)(&subject, (const float *)arguments);
               result = MODEL(class)(&subject));
+        break;
+#endif
+#ifdef TAKES_COUNTS
+    case STEP_COUNTS:
+        TIMED(MODEL(step_counts)(&subject, numbers); result = MODEL(class)(&subject));
         break;
 #endif
     case END_CASE:
