@@ -143,6 +143,20 @@ def test_an_uno_replays_both_branches(tmp_path):
     assert shares[0] > shares[1] > 0
 
 
+@pytest.fixture(scope="module")
+def libraries(tmp_path_factory):
+    """A folder with a.c, b.c and c.c, which between them have every option."""
+    folder = tmp_path_factory.mktemp("libraries")
+    for name, shape, learning in (
+        ("a", (21, 0, 5, Mode.SAMPLE), Learning(enabled=True, packed=True)),
+        ("b", (40, 8, 2), Learning(enabled=True)),
+        ("c", (300, 0, 3), Learning()),
+    ):
+        for file, text in emit(random_case(*shape)[0], name, learning, saves=name == "b").items():
+            (folder / file).write_text(text)
+    return folder
+
+
 @pytest.mark.parametrize("level", ["-O0", "-Og", "-Os", "-O3"])
 @pytest.mark.parametrize(
     "compiler",
@@ -153,18 +167,11 @@ def test_an_uno_replays_both_branches(tmp_path):
         "arm-none-eabi-g++ -x c++ -mthumb -mcpu=cortex-m4",
     ],
 )
-def test_generated_code_compiles_without_a_warning(compiler, level, tmp_path):
+def test_generated_code_compiles_without_a_warning(compiler, level, libraries):
     flags, core = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow"], ARDUINO_CORE.require()
     flags += ["-Wno-cpp"]  # avr-libc's own #warning at -O0
     flags += ["-I", core / "cores/arduino", "-I", core / "variants/standard"]
-    for name, shape, learning in (
-        ("a", (21, 0, 5, Mode.SAMPLE), Learning(enabled=True, packed=True)),
-        ("b", (40, 8, 2), Learning(enabled=True)),
-        ("c", (300, 0, 3), Learning()),
-    ):
-        for file, text in emit(random_case(*shape)[0], name, learning, saves=name == "b").items():
-            (tmp_path / file).write_text(text)
-        run(*compiler.split(), level, *flags, "-c", f"{name}.c", cwd=tmp_path)
+    run(*compiler.split(), level, *flags, "-c", "a.c", "b.c", "c.c", cwd=libraries)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from generated import SANITIZERS
 from helpers import edit, run, saved
 from matchers import random_matcher
 
@@ -24,8 +25,7 @@ def test_plain_kernels_under_the_sanitizers(seed, tmp_path):
     project = exported(random_matcher(seed), "native", tmp_path, **options_for(seed))
     includes = [f"-I{folder}" for folder in project.glob("lib/*")]
     sources = [*project.glob("lib/*/*.c"), *project.glob("test_firmware/src/*.c")]
-    sanitizers = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
-    run("gcc", "-std=c99", *STRICT, *sanitizers, *includes, *sources, "-o", tmp_path / "test")
+    run("gcc", "-std=c99", *STRICT, *SANITIZERS, *includes, *sources, "-o", tmp_path / "test")
     assert spikec.verify(project, firmware=tmp_path / "test").first_mismatch is None
 
 
