@@ -3,8 +3,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from circuits import random_case
 from graphs import as_model, random_graph
 from helpers import cli, edit, saved
+from matchers import random_matcher
 
 import spikec
 from spikec.compiler import ir, model_file
@@ -16,10 +18,8 @@ from spikec.training.export import lower_srm
 EMULATED = ["nucleo_f411re", "uno"]
 
 
-def failing_verify(project, data):
-    done = cli("verify", project, data, "--json")
-    report = json.loads(done.stdout)
-    assert done.returncode == 1
+def failing_verify(project, data=None):
+    report = json.loads(spikec.verify(project, data).to_json())
     assert report["mismatches"] > 0
     return report["first_mismatch"]
 
@@ -51,7 +51,23 @@ def test_a_changed_rounding_in_a_kernel_is_found(board, motion_model, motions, t
 def test_a_wrong_decision_is_found_though_the_state_is_right(motion_model, motions, tmp_path):
     spikec.compile(motion_model, tmp_path, board="native")
     edit(tmp_path / "lib/motion/spk_readout.h", "(best - scores)", "(best - scores + 1)")
-    assert failing_verify(tmp_path, motions)["what"] == "class"
+    done = cli("verify", tmp_path, motions, "--json")
+    assert (done.returncode, json.loads(done.stdout)["first_mismatch"]["what"]) == (1, "class")
+
+
+@pytest.mark.parametrize(("kind", "board"), [("srm", "uno"), ("rank", "native"), ("hmm", "native")])
+def test_a_wrong_scaling_of_counts_is_found(kind, board, motion_model, tmp_path):
+    models = {"rank": random_matcher(3), "hmm": random_case(3, 16, 3)[0]}
+    model = models.get(kind) or model_file.load(motion_model)
+    scale = tuple(np.abs(model.integers.input.high) / 9000)
+    path = saved(replace(model, input_scale=scale), tmp_path, "thing")
+    project = spikec.compile(path, tmp_path / "project", board=board, build=False).project
+    gains = model_file.load(path).count_scaling().gains
+    assert spikec.verify(project).mismatches == 0
+    firmware = project / "firmware/test.elf"
+    right, wrong = (each.astype("<i2").tobytes() for each in (gains, np.roll(gains, 1) // 2))
+    firmware.write_bytes(firmware.read_bytes().replace(right, wrong))
+    assert failing_verify(project)["case"] == "stress (counts)"
 
 
 def test_a_mismatch_reads_as_a_sentence(motion_model, tmp_path):
@@ -104,7 +120,7 @@ def test_a_sleeping_layer_costs_under_a_twentieth_of_an_awake_one(board, tmp_pat
     awake = [replace(n, **sleepless) if n.name == "layer" else n for n in sleeper.integers.nodes]
     costs = []
     for model in (sleeper, replace(sleeper, integers=ir.Graph(tuple(awake), integer=True))):
-        spikec.compile(saved(model, tmp_path), tmp_path / "project", board=board)
+        spikec.compile(saved(model, tmp_path), tmp_path / "project", board=board, build=False)
         checked = spikec.verify(tmp_path / "project", tmp_path / "silence.npz")
         assert checked.mismatches == 0
         costs.append(checked.cost_per_sample)
@@ -114,10 +130,11 @@ def test_a_sleeping_layer_costs_under_a_twentieth_of_an_awake_one(board, tmp_pat
 def test_firmware_of_another_model_is_refused(motion_model, tmp_path):
     ours = spikec.compile(motion_model, tmp_path / "ours", board="native")
     other = saved(as_model(random_graph(1)), tmp_path)
-    theirs = spikec.compile(other, tmp_path / "theirs", board="native")
-    ours.firmware.write_bytes(theirs.firmware.read_bytes())
-    with pytest.raises(spikec.ProjectError, match="from another model"):
-        spikec.verify(ours.project)
+    scaled = saved(replace(model_file.load(motion_model), input_scale=(0.01,) * 6), tmp_path, "a")
+    for model in (other, scaled):
+        theirs = spikec.compile(model, tmp_path / model.stem, board="native", build=False)
+        with pytest.raises(spikec.ProjectError, match="from another model"):
+            spikec.verify(theirs.project, firmware=ours.firmware)
 
 
 @pytest.mark.parametrize("board", ["native", *EMULATED])

@@ -22,7 +22,7 @@ from spikec.datasets import Dataset
 from spikec.targets import calls
 from spikec.targets.board_table import Board
 from spikec.targets.errors import ProjectError
-from spikec.targets.hmm_script import STEPS, Calls, Operation, stress
+from spikec.targets.hmm_script import STEPS, Calls, Operation, count_stress, stress
 from spikec.targets.link import Link
 
 OPTIONS = ("states", "mode")
@@ -150,6 +150,7 @@ def verifier(trial: Trial) -> Callable[[Link, Progress], Verification]:
         if data:
             yield from making.streams("case", data.cases)
         yield from stress(making)
+        yield from count_stress(making, model)
 
     def verify(link: Link, show: Progress) -> Verification:
         def script() -> tuple[HmmMachine, Iterator[calls.Call]]:

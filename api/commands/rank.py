@@ -22,7 +22,7 @@ from spikec.datasets.dataset import label_key
 from spikec.targets import calls
 from spikec.targets.board_table import Board
 from spikec.targets.link import Link
-from spikec.targets.rank_script import Calls, Operation, inputs_of, stress
+from spikec.targets.rank_script import Calls, Operation, count_stress, inputs_of, stress
 
 OPTIONS = ("encoder", "constants", "references", "distance", "prototypes", "margin")
 
@@ -104,6 +104,7 @@ def verifier(trial: Trial) -> Callable[[Link, Progress], Verification]:
         if data:
             yield from making.cases(inputs_of(graph, np.concatenate(data.cases)))
         yield from stress(making, trial.learning)
+        yield from count_stress(making, model)
 
     def script() -> tuple[RankMachine, Iterator[calls.Call]]:
         machine = RankMachine(graph, trial.learning)

@@ -22,7 +22,7 @@ from spikec.targets.board_table import Board
 from spikec.targets.comparison import compare
 from spikec.targets.host_evaluation import integer_scores
 from spikec.targets.link import Link
-from spikec.targets.stimuli import data_stimuli, stress_stimuli
+from spikec.targets.stimuli import count_stimuli, data_stimuli, stress_stimuli
 
 OPTIONS = ("preset", "mode", "background", "window")
 
@@ -123,7 +123,7 @@ def verifier(trial: Trial) -> Callable[[Link, Progress], Verification]:
     cases = data_stimuli(graph, data.cases) if data else []
 
     def verify(link: Link, show: Progress) -> Verification:
-        stress = stress_stimuli(graph, link.capacity)
+        stress = stress_stimuli(graph, link.capacity) + count_stimuli(trial.model)
         result = compare(link, graph, cases + stress, show)
         report = NetworkVerification(
             cases=len(cases),

@@ -50,7 +50,9 @@ class Rig:
         project, port = self.project, self.port
         board, model = project.board, project.model()
         may_store = project.manifest.store is not None and port is None
-        trial = Trial(reference or model, project.learning, may_store, data, learn, stream)
+        # The firmware has `_step_counts` by its own model's scale, whatever the reference's.
+        expected = replace(reference or model, input_scale=model.input_scale)
+        trial = Trial(expected, project.learning, may_store, data, learn, stream)
         if stream:
             recogniser_of(model)
         run = kind_named(kind_of(model.integers)).verifier(trial)
