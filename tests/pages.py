@@ -1,6 +1,15 @@
-"""A report as a browser would parse it."""
+"""A report as a browser would parse it, and one made without tools."""
 
 from html.parser import HTMLParser
+
+import spikec
+
+
+def forbid_building(monkeypatch):
+    def refuse(*arguments, **options):
+        raise spikec.ToolError("avr-gcc is missing")
+
+    monkeypatch.setattr("spikec.commands.page.costs.compile", refuse)
 
 
 class ParsedPage(HTMLParser):

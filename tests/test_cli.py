@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -14,6 +16,7 @@ from spikec.commands import pulling
 from spikec.commands.arguments import listed, numbers
 from spikec.commands.demonstration import bundled_data
 from spikec.commands.golden_vectors import GoldenFile
+from spikec.compiler import model_file
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +119,7 @@ def test_import_names_its_ends_and_says_what_it_dropped(tmp_path, monkeypatch):
     nodes = nir.Linear(np.eye(2)), nir.LIF(**leaky, v_threshold=np.ones(2))
     nir.write("net.nir", nir.NIRGraph.from_list(*nodes))
     # One recording without a clock, which only a rate tells from a case a row.
-    (tmp_path / "a.csv").write_text("p,q\n" + "1,0\n1,1\n1,0\n" * 9 + "1")
+    (tmp_path / "a.csv").write_text("q,p\n" + "0,3\n1,5\n0,3\n" * 9 + "1")
     names = "--classes", "up, \x1b[2Jdown", "--channels", "p,q", "--rate", 50
     done = cli(
         *["import", "net.nir", "--from", "spikingjelly", "--data", "a.csv", "-o", "net.onnx"],
@@ -125,6 +128,7 @@ def test_import_names_its_ends_and_says_what_it_dropped(tmp_path, monkeypatch):
     assert done.returncode == 0 and "dropped 1 row(s)" in done.stderr
     model = spikec.inspect("net.onnx")
     assert (model.classes, model.channels, model.rate) == (["up", "\x1b[2Jdown"], ["p", "q"], 50)
+    assert model_file.load("net.onnx").integers.input.high.tolist() == [5, 1]
     assert "up, \N{REPLACEMENT CHARACTER}[2Jdown" in str(model)
 
 
@@ -144,6 +148,20 @@ def test_a_boards_file_may_be_a_path(tmp_path):
     (board := tmp_path / "mine.toml").write_text('base = "uno"\nid = "mine"')
     model = saved(random_matcher(1), tmp_path)
     assert spikec.compile(model, tmp_path / "project", board=board, build=False).board == "mine"
+
+
+def test_a_markers_board_file_lies_beside_the_test(tmp_path):
+    (tmp_path / "test_mine.py").write_text(
+        "import pytest\n"
+        "@pytest.fixture\n"
+        "def spikec_device(request): return request.param\n"
+        "@pytest.mark.spikec('a.onnx', boards='uno,mine.toml')\n"
+        "def test(spikec_device): print('board', spikec_device)\n"
+    )
+    only_ours = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    pytest_ = sys.executable, "-m", "pytest", "-qs", "-p", "spikec.pytest_plugin", tmp_path
+    said = run(*pytest_, env=only_ours, cwd=tmp_path.parent)
+    assert re.findall("board (.*)", said) == ["uno", str(tmp_path / "mine.toml")]
 
 
 def test_json_has_numpys_numbers_as_numbers():

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from cable import cable
 from helpers import edit, run, saved, snapshot
-from pages import ParsedPage
+from pages import ParsedPage, forbid_building
 from sensor_rig import COUNTS_A_UNIT, Rig, motion
 
 import spikec
@@ -219,7 +219,7 @@ def test_the_clocks_wrap_changes_nothing(rig, recogniser, tmp_path):
     assert np.abs(times - times[0] - 10_000 * np.arange(len(times))).max() < 20
 
 
-def test_the_labels_stay_text_in_c_and_in_the_report(recogniser, tmp_path):
+def test_the_labels_stay_text_in_c_and_in_the_report(recogniser, tmp_path, monkeypatch):
     program = """#include <stdio.h>
     #include "gesture.h"
     int main(void) { puts(gesture_class_name(0)); puts(gesture_class_name(1)); }"""
@@ -228,6 +228,7 @@ def test_the_labels_stay_text_in_c_and_in_the_report(recogniser, tmp_path):
     run("gcc", "-std=c99", "-trigraphs", "-Wall", *sources, "-o", tmp_path / "names")
     assert run(tmp_path / "names").splitlines() == list(LABELS.values())
     folder = recogniser.project.parent
+    forbid_building(monkeypatch)  # the tutorial builds a recogniser's report
     made = spikec.report(folder / "gesture.onnx", tmp_path / "page.html", data=folder / "data")
     page = ParsedPage(made.page)
     assert [row[0] for row in page.table_with("right")[1:]] == list(LABELS.values())

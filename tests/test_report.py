@@ -4,9 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from graphs import as_model, random_graph
-from helpers import saved
+from helpers import edit, saved
 from matchers import random_matcher
-from pages import ParsedPage
+from pages import ParsedPage, forbid_building
 
 import spikec
 from spikec.commands.page import costs
@@ -16,10 +16,7 @@ from spikec.datasets import load
 
 @pytest.fixture
 def without_tools(monkeypatch):
-    def refuse(*arguments, **options):
-        raise spikec.ToolError("avr-gcc is missing")
-
-    monkeypatch.setattr(costs, "compile", refuse)
+    forbid_building(monkeypatch)
 
 
 def test_the_page_has_evals_decisions_and_verifys_cost(motion_model, motions, tmp_path):
@@ -41,7 +38,7 @@ def test_the_page_has_evals_decisions_and_verifys_cost(motion_model, motions, tm
     )
     built = spikec.compile(motion_model, tmp_path / "project", board="uno")
     cycles = spikec.verify(built.project, path).cost_per_sample
-    assert (made.cost_per_sample, made.cpu_load) == (cycles, cycles / 1.6e6)
+    assert (made.cost_per_sample, made.cpu_load, made.mismatches) == (cycles, cycles / 1.6e6, 0)
     board = {row[0]: row[1] for row in page.table_with("flash")}
     assert board["flash"] == f"{built.model_flash_bytes:,} of 32,256 bytes"
     assert board["CPU load at 10 Hz"] == f"{100 * made.cpu_load:.3g}% of 16 MHz"
@@ -57,6 +54,19 @@ def test_instructions_give_no_time_and_only_a_lower_bound(tmp_path):
     assert (made.unit, made.cpu_load) == ("instructions", None)
     assert board["a sample"] == f"{made.cost_per_sample:,.0f} instructions"
     assert board["CPU load at 1000 Hz"].startswith("at least")
+
+
+def test_firmware_that_differs_fails_the_report(tmp_path, monkeypatch):
+    def miscompile(*arguments, **options):
+        built = spikec.compile(*arguments, **options, build=False)
+        server = built.project / "test_firmware/src/rank.c"
+        edit(server, "(int)MODEL(learn)(", "1 + (int)MODEL(learn)(")
+        return built
+
+    monkeypatch.setattr(costs, "compile", miscompile)
+    made = spikec.report(saved(random_matcher(1), tmp_path), tmp_path / "a.html", board="native")
+    assert made.exit_status == 1
+    assert f"differs from the integer model in {made.mismatches} case" in ParsedPage(made.page).text
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -135,7 +135,7 @@ def import_nir(
     request = _Request(path, listed(classes), listed(channels), rate, min_agreement, widen)
     source = chosen(Framework, framework, "framework")
     reset_choice = None if reset is None else chosen(ResetChoice, reset, "reset")
-    dataset = None if data is None else load_aloud(data, Reading(rate=rate))
+    dataset = None if data is None else _typical(data, request)
     try:
         dialect = Dialect(nir_file.read(Path(file)), source, reset_choice, dt, reset_delay)
         network = to_network(dialect)
@@ -222,6 +222,16 @@ def from_torch(
     interface = _interface(coding, steps if coding.is_static else given.shape[1], readout, cases)
     network, assumptions = read_module(module, given, interface)
     return request.saved(lower(network, interface).graph, coding, cases, False, assumptions)
+
+
+def _typical(path: str | Path, request: _Request) -> Dataset:
+    """A table that has the named channels gives them in the network's order, as it will in eval."""
+    data = load_aloud(path, Reading(rate=request.rate))
+    names, wanted = data.channel_names or (), request.channels
+    if not wanted or not set(wanted) <= set(names):
+        return data
+    order = [names.index(name) for name in wanted]
+    return replace(data, cases=[case[:, order] for case in data.cases])
 
 
 def _checked(cases: Sequence[Array]) -> list[Array]:

@@ -34,16 +34,25 @@ _MOST_CASES_COMPARED, _MOST_POINTS = 500, 3000
 
 @dataclass(frozen=True)
 class Page(Report):
-    """`cpu_load` is a share, and None unless there is a sample rate and a count of true cycles."""
+    """`cpu_load` is a share, and None unless there is a sample rate and a count of true cycles.
+
+    `mismatches` is as in `verify`, and None if the firmware was not run.
+    """
 
     page: Path
     board: str
     unit: str | None
     cost_per_sample: float | None
     cpu_load: float | None
+    mismatches: int | None
+
+    @property
+    def exit_status(self) -> int:
+        return 1 if self.mismatches else 0
 
     def __str__(self) -> str:
-        return f"wrote {self.page}"
+        differs = "; the firmware differs from the model, so run `spikec verify`"
+        return f"wrote {self.page}" + (differs if self.mismatches else "")
 
 
 def report(
@@ -87,7 +96,8 @@ def report(
     )
     write_atomically(path, text.encode(errors="replace"))
     load = costs.load if costs.is_timed else None
-    return Page(path, target.id, target.cost_unit, costs.cost_per_sample, load)
+    mismatches = costs.verified.mismatches if costs.verified else None
+    return Page(path, target.id, target.cost_unit, costs.cost_per_sample, load, mismatches)
 
 
 def _findings(model: Model, whole: Dataset, streams: list[Stream]) -> dict[str, Any]:
