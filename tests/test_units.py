@@ -22,6 +22,8 @@ from spikec.targets.simavr import simavr_device
 
 MOTION_SCALE = (1 / 512, -1 / 700, 0.003, 1 / 16.4, 1 / 1000, 1.0)
 STRICT = "-Os", "-Wall", "-Wextra", "-Wconversion", "-Werror"
+DROP_UNUSED = "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"
+AVR_GCC = "avr-gcc", "-mmcu=atmega328p", *DROP_UNUSED
 # Prints, for each sample of counts, what `_step` is handed and the three range checks.
 PROBE = """
 #include "thing.h"
@@ -113,8 +115,7 @@ def test_the_c_calls_match_their_reference(scaled, chip, tmp_path):
         run("gcc", "-fsanitize=undefined", *build, cwd=tmp_path)
         said = run(tmp_path / "probe").split()
     else:
-        unused = "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"
-        run("avr-gcc", "-mmcu=atmega328p", *unused, *build, cwd=tmp_path)
+        run(*AVR_GCC, *build, cwd=tmp_path)
         with simavr_device(BOARDS["uno"], tmp_path / "probe") as device:
             said = [device.read_line() for _ in range(length)]
     said = np.array(said, np.int64).reshape(len(counts), -1)
@@ -130,11 +131,18 @@ def test_the_c_calls_match_their_reference(scaled, chip, tmp_path):
         assert (checked[3::2] == -1).all() and np.mean(checked == first) > 0.8
 
 
-def test_the_scale_is_stored_and_costs_nothing_unless_it_is_used(motion, motion_model, tmp_path):
+def test_the_scale_is_stored_and_costs_nothing_unless_it_is_used(motion, tmp_path):
     path = saved(replace(motion, input_scale=MOTION_SCALE), tmp_path, "motion")
     assert model_file.load(path).input_scale == MOTION_SCALE
-    built = spikec.compile(path, tmp_path / "project", board="uno")
-    linked = run("avr-nm", built.firmware)
+    spikec.compile(path, tmp_path, format="c")
+    (tmp_path / "main.c").write_text(
+        '#include "motion.h"\n'
+        "motion_state state;\n"
+        "motion_input sample[MOTION_CHANNELS];\n"
+        "int main(void) { motion_init(&state); motion_step(&state, sample); }\n"
+    )
+    run(*AVR_GCC, *STRICT, "main.c", "motion.c", "-o", "main", cwd=tmp_path)
+    linked = run("avr-nm", tmp_path / "main")
     assert "motion_step" in linked and not re.search("step_counts|count_gains|range", linked)
 
 
