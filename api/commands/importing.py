@@ -14,13 +14,14 @@ from spikec.commands.reporting import Rows, percent
 from spikec.commands.results import NewModel
 from spikec.compiler import ir, model_file
 from spikec.compiler.bounds import weight_bits
-from spikec.compiler.check import MAX_HOLD, check
+from spikec.compiler.check import check
 from spikec.compiler.errors import ModelError
 from spikec.compiler.importers import nir_file
-from spikec.compiler.importers.lowering import Interface, lower
-from spikec.compiler.importers.network import Encoding, Scoring, chosen
+from spikec.compiler.importers.lowering import lower
+from spikec.compiler.importers.network import Encoding, chosen
 from spikec.compiler.importers.nir_dynamics import Dialect, Framework, ResetChoice
 from spikec.compiler.importers.nir_network import to_network
+from spikec.compiler.importers.typical_input import generated_cases, interface_for
 from spikec.compiler.ir import Array, Graph
 from spikec.compiler.model import check_rate
 from spikec.compiler.passes import named_model
@@ -29,7 +30,6 @@ from spikec.datasets import DataError, Dataset, Reading
 from spikec.datasets.dataset import checked_case
 
 MIN_AGREEMENT = 0.95
-_GENERATED_CASES, _GENERATED_STEPS = 96, 64
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,7 @@ def import_nir(
             coding = chosen(Encoding, encoding or Encoding.SPIKES, "encoding")
             if coding in (Encoding.VALUES, Encoding.CONSTANT):
                 assumptions.append("input values from 0 to 1; for another range give --data")
-            cases = _generated(coding, size)
+            cases = generated_cases(coding, size)
         else:
             coding, cases = _encoding_of(dataset.cases, encoding), list(dataset.cases)
             if dataset.channels != size:
@@ -160,7 +160,7 @@ def import_nir(
         if not coding.is_static and steps is not None:
             raise ModelError(f"with {coding} as input a sample is one step; leave the steps out")
         with np.errstate(all="ignore"):
-            graph = lower(network, _interface(coding, steps, readout, cases)).graph
+            graph = lower(network, interface_for(coding, steps, readout, cases)).graph
         return request.saved(graph, coding, cases, dataset is None, assumptions)
     except ModelError as error:
         raise ModelError(f"{file}: {error}") from None
@@ -219,7 +219,7 @@ def from_torch(
     given = _cases_first(given, coding, steps, batch_first)
     cases = _checked([case.reshape(len(case), -1) for case in given])
     _encoding_of(cases, coding)
-    interface = _interface(coding, steps if coding.is_static else given.shape[1], readout, cases)
+    interface = interface_for(coding, steps if coding.is_static else given.shape[1], readout, cases)
     network, assumptions = read_module(module, given, interface)
     return request.saved(lower(network, interface).graph, coding, cases, False, assumptions)
 
@@ -264,30 +264,6 @@ def _encoding_of(cases: Sequence[Array], stated: str | None) -> Encoding:
     if coding is Encoding.RATE and not all(((case >= 0) & (case <= 1)).all() for case in cases):
         raise DataError("a rate is from 0 to 1 spike a step, but the input has other values")
     return coding
-
-
-def _interface(
-    coding: Encoding, steps: int | None, readout: str | None, cases: Sequence[Array]
-) -> Interface:
-    if coding.is_static and not 1 <= (steps or 0) <= MAX_HOLD:
-        raise ModelError(f"the {coding} encoding needs the number of steps, from 1 to {MAX_HOLD}")
-    scoring = None if readout is None else chosen(Scoring, readout, "readout")
-    low = np.min([case.min(axis=0) for case in cases], axis=0).astype(np.float64)
-    high = np.max([case.max(axis=0) for case in cases], axis=0).astype(np.float64)
-    return Interface(coding, steps or 1, scoring, low, high)
-
-
-def _generated(coding: Encoding, size: int) -> list[Array]:
-    """Cases from sparse to busy, each with its own favourite channels. Values are 0 to 1."""
-    random = np.random.default_rng(0)
-    shape = (1 if coding.is_static else _GENERATED_STEPS, size)
-    cases = []
-    for level in np.geomspace(0.02, 0.5, _GENERATED_CASES):
-        means = (level * random.exponential(size=size)).clip(max=1)
-        noise = random.random(shape, np.float32)
-        values = (2 * noise * means).clip(max=1).astype(np.float32)
-        cases.append(noise < means if coding is Encoding.SPIKES else values)
-    return cases
 
 
 def _classes(dataset: Dataset, outputs: int) -> Sequence[str] | None:

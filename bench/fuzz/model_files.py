@@ -25,7 +25,7 @@ from spikec.commands.kinds import kind_named
 from spikec.compiler import journal, kinds, model_file
 from spikec.compiler.errors import ModelError
 from spikec.compiler.hmm.machine import HmmMachine
-from spikec.compiler.importers import nir_file
+from spikec.compiler.importers import nir_file, typical_input
 from spikec.compiler.importers.network import Encoding
 from spikec.compiler.importers.nir_dynamics import Framework, ResetChoice
 from spikec.compiler.importers.nir_network import KINDS
@@ -256,7 +256,7 @@ class NirFiles(Target):
         self.path.write_bytes(b"\x89HDF")
         self.trees = [as_read({"version": "1.0.4", "node": graph}) for graph in nir_graphs()]
         self.words = [*KINDS, "NIRGraph", "same", "valid", "in", "out", *"abcde", "b.in", "b.out"]
-        importing._GENERATED_CASES, importing._GENERATED_STEPS = 2, 3
+        typical_input._GENERATED_CASES, typical_input._GENERATED_STEPS = 2, 3
 
     def __call__(self, fuzz):
         tree = fuzz.PickValueInList(self.trees)
