@@ -5,14 +5,18 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.util import find_spec
+from itertools import zip_longest
 from pathlib import Path
 
 from spikec.renode.installation import RENODE, launcher_environment, private_environment
 from spikec.targets.errors import ToolError
 from spikec.targets.tools import on_path
+
+_OUTPUT = "robot_output.xml"
 
 
 def _renode_test(launcher: Path) -> list[str | Path]:
@@ -36,8 +40,28 @@ def run_suites(suites: Sequence[Path], results: Path) -> Path:
     launcher = RENODE.require()
     if find_spec("robot") is None:
         raise ToolError("Robot Framework is missing; install spikec with its `robot` extra")
+    rounds = _rounds(suites)
+    if len(rounds) <= 1:
+        return _run(launcher, suites, results)
+    from robot import rebot
+
+    (results / _OUTPUT).unlink(missing_ok=True)
+    outputs = [_run(launcher, each, results / f"round{n}") for n, each in enumerate(rounds, 1)]
+    rebot(*outputs, name="Test Suite", outputdir=results, output=_OUTPUT, stdout=sys.__stderr__)
+    return results / _OUTPUT
+
+
+def _rounds(suites: Sequence[Path]) -> list[list[Path]]:
+    """Of suites with one file name, as all projects' have, renode-test reports only the last."""
+    namesakes = defaultdict(list)
+    for suite in suites:
+        namesakes[suite.stem.casefold()].append(suite)
+    return [list(filter(None, each)) for each in zip_longest(*namesakes.values())]
+
+
+def _run(launcher: Path, suites: Sequence[Path], results: Path) -> Path:
     command = [*_renode_test(launcher), "--results-dir", results.absolute()]
-    output = results / "robot_output.xml"
+    output = results / _OUTPUT
     output.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory(prefix="spikec-renode-") as scratch:
         environment = private_environment(launcher, scratch)

@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 import pytest
 from graphs import bounded
-from helpers import edit
+from helpers import edit, saved
 
 import spikec
 from spikec.compiler import ir, model_file
@@ -32,52 +32,46 @@ def example(motion_model, motions, tmp_path):
     return folder
 
 
-def change_a_weight(path):
-    model = model_file.load(path)
+def with_a_changed_weight(example):
+    folder = Path(shutil.copytree(example, example.with_name("changed")))
+    model = model_file.load(folder / "motion.onnx")
     node = model.integers["layer1_weights"]
     node.weights[3, 4] += 1 if node.weights[3, 4] < 0 else -1
     node = bounded(node, ir.Signal.SPIKES)
     nodes = tuple(node if each.name == node.name else each for each in model.integers.nodes)
-    model_file.save(replace(model, integers=replace(model.integers, nodes=nodes)), path)
+    saved(replace(model, integers=replace(model.integers, nodes=nodes)), folder, "motion")
+    return folder
 
 
 def test_the_pytest_suite(example):
     def suite(*options):
-        command = [
-            sys.executable,
-            "-m",
-            "pytest",
-            "--junitxml=junit.xml",
-            *options,
-        ]
+        command = [sys.executable, "-m", "pytest", "--junitxml=junit.xml", *options]
         return subprocess.run(command, cwd=example, capture_output=True, text=True).stdout
 
     assert "2 passed" in suite("--numprocesses=2")
     assert 'tests="2"' in (example / "junit.xml").read_text()
+    changed = with_a_changed_weight(example)
     edit(example / "test_motion.py", "ram=800", "ram=80")
-    assert "past the budget of 80" in suite("--spikec-board=uno")
-    change_a_weight(example / "motion.onnx")
-    assert "layer layer1, neuron 4: the current is" in suite("--spikec-board=uno")
+    said = suite("--spikec-board=uno", "--import-mode=importlib", example, changed)
+    assert "2 failed in" in said
+    assert "past the budget of 80" in said
+    assert "layer layer1, neuron 4: the current is" in said
 
 
 def test_the_robot_suites(example):
-    def compiled():
-        return spikec.compile(
-            example / "motion.onnx", example / "motion", board="nucleo_f411re"
-        ).project
-
-    shutil.copy(example / "motion.robot", example / "tight.robot")
-    edit(example / "tight.robot", "cost_per_case=100000", "cost_per_case=100")
-    results = spikec.robot(
-        [compiled(), example / "motion.robot", example / "tight.robot"], example / "results"
-    )
-    assert (results.passed, len(results.failures)) == (4, 1)
-    assert "the cost a case is" in results.failures[0]
-    assert 'failures="1"' in results.junit.read_text()
-    change_a_weight(example / "motion.onnx")
-    compiled()
-    (failure,) = spikec.robot([example / "motion.robot"], example / "results").failures
-    assert "layer layer1, neuron 4: the current is" in failure
+    """The two suites called motion.robot must both count."""
+    changed = with_a_changed_weight(example)
+    for folder in (example, changed):
+        spikec.compile(folder / "motion.onnx", folder / "motion", board="nucleo_f411re")
+    tight = Path(shutil.copy(example / "motion.robot", example / "tight.robot"))
+    edit(tight, "cost_per_case=100000", "cost_per_case=100")
+    suites = [example / "motion", example / "motion.robot", tight, changed / "motion.robot"]
+    results = spikec.robot(suites, example / "results")
+    over_budget, differing = results.failures
+    assert results.passed == 5
+    assert "the cost a case is" in over_budget
+    assert "layer layer1, neuron 4: the current is" in differing
+    assert 'failures="2"' in results.junit.read_text()
 
 
 def is_alive(process):
