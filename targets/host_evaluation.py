@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import resources
 from pathlib import Path
 
@@ -24,18 +25,25 @@ from spikec.targets.tools import HOST_COMPILER
 # a model and for a weight.
 _NODE_SECONDS, _NUMBER_SECONDS = 1.5e-5, 5e-9
 _BUILD_SECONDS, _WEIGHT_SECONDS = 0.3, 2e-6
+Results = tuple[Array, list[list[Event]]]
 
 
 def integer_scores(model: Model, cases: Sequence[Array]) -> Array:
-    if _compiling_pays(model.integers, cases):
-        return run_compiled(model, cases)[0]
-    return reference.final_scores(model.integers, cases)
+    compiled = _compiled_if_quicker(model, cases)
+    return compiled[0] if compiled else reference.final_scores(model.integers, cases)
 
 
 def integer_events(model: Model, streams: Sequence[Array]) -> list[list[Event]]:
-    if _compiling_pays(model.integers, streams):
-        return run_compiled(model, streams)[1]
-    return reference.stream_events(model.integers, streams)
+    compiled = _compiled_if_quicker(model, streams)
+    return compiled[1] if compiled else reference.stream_events(model.integers, streams)
+
+
+def _compiled_if_quicker(model: Model, cases: Sequence[Array]) -> Results | None:
+    """Evaluating needs no compiler, so one that is missing or cannot build is passed over."""
+    if _compiling_pays(model.integers, cases):
+        with suppress(ToolError, OSError):
+            return run_compiled(model, cases)
+    return None
 
 
 def _compiling_pays(graph: ir.Graph, cases: Sequence[Array]) -> bool:
@@ -47,10 +55,10 @@ def _compiling_pays(graph: ir.Graph, cases: Sequence[Array]) -> bool:
     weights = sum(node.weights.size for node in graph.of_type(ir.Connection))
     is_quicker = simulating > _BUILD_SECONDS + weights * _WEIGHT_SECONDS
     # Windows cannot delete a library that is loaded.
-    return bool(is_quicker) and sys.platform != "win32" and HOST_COMPILER.locate() is not None
+    return bool(is_quicker) and sys.platform != "win32"
 
 
-def run_compiled(model: Model, cases: Sequence[Array]) -> tuple[Array, list[list[Event]]]:
+def run_compiled(model: Model, cases: Sequence[Array]) -> Results:
     """Each case's final scores, and what `_event` gave on the way."""
     samples = np.concatenate(cases, dtype=np.float32, casting="unsafe")
     lengths = np.array([len(case) for case in cases], np.int64)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from graphs import BRANCHING, COUNTING, STREAMS, as_model, random_graph
 
+from spikec.compiler.files import write_atomically
 from spikec.compiler.reference import final_scores, stream_events
 from spikec.targets import host_evaluation
 
@@ -21,10 +22,13 @@ def test_scores_and_events(seed):
         assert [[event.sample for event in each] for each in events[2:]] == [[299], [22]]
 
 
-def test_a_long_stream_needs_no_compiler(monkeypatch):
+def test_a_long_stream_needs_no_compiler_that_works(monkeypatch, tmp_path):
     model = as_model(random_graph(STREAMS + 4))
     stream = [np.ones((6000 * model.integers.samples_per_step, len(model.channels)), "f4")]
     assert host_evaluation._compiling_pays(model.integers, stream)
     compiled = host_evaluation.integer_events(model, stream)
-    monkeypatch.setenv("PATH", "")
-    assert host_evaluation.integer_events(model, stream) == compiled
+    # As on a Mac without the developer tools, which has a `gcc` that only complains.
+    write_atomically(tmp_path / "gcc", b"#!/bin/sh\nexit 1\n", executable=True)
+    for path in ("", str(tmp_path)):
+        monkeypatch.setenv("PATH", path)
+        assert host_evaluation.integer_events(model, stream) == compiled
