@@ -1,8 +1,9 @@
-"""The boards. One is a row here, folders in firmware/ and, for Renode, a platform file."""
+"""The boards. docs/adding-a-board.md says what else a new one needs."""
 
 import re
 import tomllib
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -38,6 +39,11 @@ def _eeprom(size: int, start: int = 0) -> Storage:
     return Storage(Region(start, size), 8, Region(start, size))
 
 
+def _flash(start: int, end: int, page: int, usual_bytes: int) -> Storage:
+    """The pages from `start` to `end`. The usual store is the last of them."""
+    return Storage(Region(start, end - start), page, Region(end - usual_bytes, usual_bytes), True)
+
+
 @dataclass(frozen=True)
 class Board:
     """`id` and `platform` are PlatformIO's; `support` lists the folders of its start-up code.
@@ -56,8 +62,10 @@ class Board:
     flash_bytes: int | None = None
     ram_bytes: int | None = None
     arduino_variant: str | None = None
+    arduino_macro: str | None = None  # by which sketches and libraries tell the board
     upload_protocol: str | None = None
     upload_speed: int | None = None
+    openocd_target: str | None = None
     base: str | None = None
 
     @property
@@ -75,51 +83,62 @@ class Board:
         return {key: asdict(self)[key] for key in _DESCRIBED} if self.base else self.id
 
 
-def _avr(id: str, title: str, core: str, flash: int, ram: int, eeprom: int, *rest: Any) -> Board:
-    return Board(
-        id, title, "atmelavr", ("arduino",), core, _eeprom(eeprom), "simavr", 16, flash, ram, *rest
-    )
-
-
-def _stm32(id: str, title: str, family: str, core: str, storage: Storage, *sizes: int) -> Board:
-    mhz, flash, ram = sizes
-    support = ("cortex_m", family)
-    return Board(
-        id, title, "ststm32", support, core, storage, "renode", mhz, flash, ram, None, "stlink"
-    )
-
-
-_F103_FLASH = Storage(Region(FLASH_START + 8192, 57_344), 1024, Region(0x0800_E000, 8192), True)
-_F411_FLASH = Storage(Region(0x0802_0000, 393_216), 131_072, Region(0x0804_0000, 262_144), True)
-_L073_EEPROM = _eeprom(6144, 0x0808_0000)
+_arduino = partial(Board, platform="atmelavr", support=("arduino",), emulator="simavr", mhz=16)
+_stm32 = partial(Board, platform="ststm32", emulator="renode", upload_protocol="stlink")
 
 # fmt: off
 BOARDS = {board.id: board for board in (
     Board("native", "This computer", "native", ("native",), "host", _eeprom(1 << 18)),
-    _avr("uno", "Arduino Uno", "atmega328p", 32_256, 2048, 1024, "standard", "arduino", 115_200),
-    _avr("nanoatmega328", "Arduino Nano", "atmega328p", 30_720, 2048, 1024,
-         "eightanaloginputs", "arduino", 57_600),
-    _avr("megaatmega2560", "Arduino Mega 2560", "atmega2560", 253_952, 8192, 4096,
-         "mega", "wiring", 115_200),
-    _stm32("nucleo_l073rz", "ST Nucleo L073RZ", "stm32l0", "cortex-m0plus", _L073_EEPROM,
-           32, 196_608, 20_480),
-    _stm32("bluepill_f103c8", "Blue Pill F103C8", "stm32f1", "cortex-m3", _F103_FLASH,
-           72, 65_536, 20_480),
-    _stm32("nucleo_f411re", "ST Nucleo F411RE", "stm32f4", "cortex-m4", _F411_FLASH,
-           100, 524_288, 131_072),
+    _arduino(
+        "uno", "Arduino Uno", core="atmega328p",
+        flash_bytes=32_256, ram_bytes=2048, storage=_eeprom(1024),
+        arduino_variant="standard", arduino_macro="ARDUINO_AVR_UNO",
+        upload_protocol="arduino", upload_speed=115_200,
+    ),
+    _arduino(
+        "nanoatmega328", "Arduino Nano", core="atmega328p",
+        flash_bytes=30_720, ram_bytes=2048, storage=_eeprom(1024),
+        arduino_variant="eightanaloginputs", arduino_macro="ARDUINO_AVR_NANO",
+        upload_protocol="arduino", upload_speed=57_600,
+    ),
+    _arduino(
+        "megaatmega2560", "Arduino Mega 2560", core="atmega2560",
+        flash_bytes=253_952, ram_bytes=8192, storage=_eeprom(4096),
+        arduino_variant="mega", arduino_macro="ARDUINO_AVR_MEGA2560",
+        upload_protocol="wiring", upload_speed=115_200,
+    ),
+    _stm32(
+        "nucleo_l073rz", "ST Nucleo L073RZ", core="cortex-m0plus", mhz=32,
+        support=("cortex_m", "stm32l0"), openocd_target="stm32l0_dual_bank",
+        flash_bytes=196_608, ram_bytes=20_480, storage=_eeprom(6144, start=0x0808_0000),
+    ),
+    _stm32(
+        "bluepill_f103c8", "Blue Pill F103C8", core="cortex-m3", mhz=72,
+        support=("cortex_m", "stm32f1"), openocd_target="stm32f1x",
+        flash_bytes=65_536, ram_bytes=20_480,
+        storage=_flash(start=0x0800_2000, end=0x0801_0000, page=1024, usual_bytes=8192),
+    ),
+    _stm32(
+        "nucleo_f411re", "ST Nucleo F411RE", core="cortex-m4", mhz=100,
+        support=("cortex_m", "stm32f4"), openocd_target="stm32f4x",
+        flash_bytes=524_288, ram_bytes=131_072,
+        storage=_flash(start=0x0802_0000, end=0x0808_0000, page=131_072, usual_bytes=262_144),
+    ),
 )}
 # fmt: on
 
+# The keys of a user's board, and what each may hold: they reach ini files, C and commands.
+_WORD, _TEXT, _NUMBER = (str, r"\w[\w-]*"), (str, r"\w[\w ,.()+-]*"), (int, r"[1-9]\d*")
 _DESCRIBED = {
-    "base": str,
-    "id": str,
-    "title": str,
-    "flash_bytes": int,
-    "ram_bytes": int,
-    "mhz": int,
-    "arduino_variant": str,
-    "upload_protocol": str,
-    "upload_speed": int,
+    "base": _WORD,
+    "id": _WORD,
+    "title": _TEXT,
+    "flash_bytes": _NUMBER,
+    "ram_bytes": _NUMBER,
+    "mhz": _NUMBER,
+    "arduino_variant": _WORD,
+    "upload_protocol": _WORD,
+    "upload_speed": _NUMBER,
 }
 
 
@@ -145,25 +164,21 @@ def described_board(description: str | dict[str, Any]) -> Board:
     for key, value in given.items():
         if key not in _DESCRIBED:
             raise ProjectError(f"unknown key {key!r}; a board has {', '.join(_DESCRIBED)}")
-        # These reach ini files, linker scripts and commands.
-        pattern = (
-            r"[1-9]\d*"
-            if _DESCRIBED[key] is int
-            else r"\w[\w ,.()+-]*"
-            if key == "title"
-            else r"\w[\w-]*"
-        )
-        if type(value) is not _DESCRIBED[key] or not re.fullmatch(pattern, str(value), re.ASCII):
+        kind, pattern = _DESCRIBED[key]
+        if type(value) is not kind or not re.fullmatch(pattern, str(value), re.ASCII):
             raise ProjectError(f"{key} cannot be {value!r}")
     if not {"base", "id"} <= set(given):
         raise ProjectError("a board needs `id`, its PlatformIO id, and `base`, a board like it")
     base = described_board(given["base"])
     if base.platform != "atmelavr" and given.get("mhz", base.mhz) != base.mhz:
         raise ProjectError(f"the start-up code of {base.id} runs at {base.mhz} MHz only")
-    board = replace(base, **{"title": given["id"], **given, "base": base.id})
-    storage, flash_end = board.storage, FLASH_START + (board.flash_bytes or 0)
-    if storage.shares_flash and flash_end < storage.memory.end:
-        memory = Region(storage.memory.start, flash_end - storage.memory.start)
-        usual = Region(flash_end - storage.usual.size, storage.usual.size)
-        board = replace(board, storage=replace(storage, memory=memory, usual=usual))
-    return board
+    own = {"title": given["id"], "arduino_macro": None, **given, "base": base.id}
+    board, storage = replace(base, **own), base.storage
+    if not storage.shares_flash:
+        return board
+    # Only whole pages: erasing a store that began within one would erase the program's end too.
+    end = min(FLASH_START + (board.flash_bytes or 0), storage.memory.end)
+    smaller = _flash(
+        storage.memory.start, end - end % storage.page, storage.page, storage.usual.size
+    )
+    return replace(board, storage=smaller)

@@ -16,9 +16,6 @@ from spikec.compiler.files import write_atomically
 from spikec.targets.board_table import Board
 from spikec.targets.tools import home
 
-# Sketches and libraries test these macros, which the official boards define.
-_ARDUINO_NAMES = {"uno": "UNO", "nanoatmega328": "NANO", "megaatmega2560": "MEGA2560"}
-
 
 def core_folder(board: Board) -> Path:
     """Makes the folder if need be. Each version of its contents has a folder of its own."""
@@ -66,8 +63,8 @@ def _receipt(kind: str, name: str, version: str) -> str:
 
 def _board_manifest(board: Board, mhz: int) -> str:
     build = {"mcu": board.core, "f_cpu": f"{mhz}000000L", "variant": board.arduino_variant}
-    if board.id in _ARDUINO_NAMES:
-        build["extra_flags"] = f"-DARDUINO_AVR_{_ARDUINO_NAMES[board.id]}"
+    if board.arduino_macro:
+        build["extra_flags"] = f"-D{board.arduino_macro}"
     upload = {"maximum_size": board.flash_bytes, "maximum_ram_size": board.ram_bytes}
     described = {"name": board.title, "url": "", "vendor": "", "frameworks": ["arduino"]}
     return json.dumps({**described, "build": build, "upload": upload})

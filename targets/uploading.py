@@ -12,7 +12,6 @@ from spikec.targets.project import Project
 from spikec.targets.serial_port import find_port, opened_port
 from spikec.targets.tools import AVRDUDE, OPENOCD
 
-_OPENOCD_TARGETS = {"stm32f1": "stm32f1x", "stm32f4": "stm32f4x", "stm32l0": "stm32l0_dual_bank"}
 _CAUSES = {
     r"not responding|not in sync|timeout": "no bootloader answers; are board and port right?",
     r"[Ee]xpected signature": "the board has another chip than the project's",
@@ -48,7 +47,7 @@ def upload(board: Board, firmware: Path, port: str | None) -> str | None:
         port, command = None, [str(OPENOCD.require())]
         command += [f"-c{server}_port disabled" for server in ("gdb", "tcl", "telnet")]
         command += ["-f", f"interface/{board.upload_protocol}.cfg"]
-        command += ["-f", f"target/{_OPENOCD_TARGETS[board.support[-1]]}.cfg"]
+        command += ["-f", f"target/{board.openocd_target}.cfg"]
         command += ["-c", "program firmware.elf verify reset exit"]
     ini = f"[env:{board.id}]\nplatform = {board.platform}\nboard = {board.id}\n"
     with staged({"platformio.ini": ini.encode(), "firmware.elf": firmware.read_bytes()}) as stage:

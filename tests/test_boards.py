@@ -182,12 +182,11 @@ def test_a_board_of_ones_own(motion_model, tmp_path):
     assert "board = pro8MHzatmega328\n" in (built.project / "platformio.ini").read_text()
     file.unlink()
     assert spikec.verify(built.project).mismatches == 0
-    file.write_text('base = "bluepill_f103c8"\nid = "bluepill_f103c6"\nflash_bytes = 32768')
     matcher = saved(random_matcher(1), tmp_path)
-    assert (
-        spikec.compile(matcher, tmp_path / "c6", board=str(file), build=False).store
-        == "0x8006000:8192"
-    )
+    for flash in (32_768, 33_000):  # the store is in whole pages
+        file.write_text(f'base = "bluepill_f103c8"\nid = "bluepill_f103c6"\nflash_bytes = {flash}')
+        written = spikec.compile(matcher, tmp_path / "c6", board=file, build=False)
+        assert written.store == "0x8006000:8192"
     for text, message in (
         ('base = "uno"\nid = "a"\nram_bytes = 600', "where 600 are available"),
         ('base = "uno"\nid = "a\\nextra_scripts = x"', "id cannot be"),
