@@ -4,7 +4,7 @@ import re
 
 from spikec.targets.board_table import BOARDS, Board
 from spikec.targets.errors import FitError
-from spikec.targets.footprint import Footprint
+from spikec.targets.footprint import Footprint, ImageSize
 from spikec.targets.project_files import Sources
 
 # For the frames above the model's, and an interrupt.
@@ -42,12 +42,11 @@ def require_room_for_firmware(sources: Sources) -> None:
     _require_fit(sources, library.constant_bytes + _FIRMWARE_FLASH_BYTES, ram, "about ")
 
 
-def require_image_fits(sources: Sources, image: tuple[int, int], model: Footprint) -> None:
-    """`image` is a whole firmware's flash and static RAM."""
-    _require_fit(sources, image[0], _ram_with_stack(image, model), "")
+def require_image_fits(sources: Sources, image: ImageSize, model: Footprint) -> None:
+    _require_fit(sources, image.flash_bytes, _ram_with_stack(image, model), "")
 
 
-def require_stack_fits(board: Board, image: tuple[int, int], model: Footprint) -> None:
+def require_stack_fits(board: Board, image: ImageSize, model: Footprint) -> None:
     """For firmware that is built after `compile`; the linker has checked all but the stack."""
     needed = _ram_with_stack(image, model)
     if board.ram_bytes and needed > board.ram_bytes:
@@ -67,8 +66,8 @@ def require_no_overflow(sources: Sources, linker_log: str) -> None:
     _require_fit(sources, flash, ram, "at least ")
 
 
-def _ram_with_stack(image: tuple[int, int], model: Footprint) -> int:
-    return image[1] + model.stack_bytes + _CALLER_STACK_BYTES
+def _ram_with_stack(image: ImageSize, model: Footprint) -> int:
+    return image.ram_bytes + model.stack_bytes + _CALLER_STACK_BYTES
 
 
 def _require_fit(sources: Sources, flash: int, ram: int, hedge: str) -> None:

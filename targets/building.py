@@ -13,7 +13,7 @@ from elftools.elf.elffile import ELFFile
 from spikec.targets import budget
 from spikec.targets.board_table import Board
 from spikec.targets.errors import ProjectError
-from spikec.targets.footprint import Footprint, image_size, measure
+from spikec.targets.footprint import Footprint, ImageSize, image_size, measure
 from spikec.targets.pio import BuildError, pio_run
 from spikec.targets.project import APPLICATION_ELF, TEST_ELF, Project, sources_digest, write_tree
 from spikec.targets.project_files import TEST_FIRMWARE, Sources
@@ -24,13 +24,13 @@ from spikec.targets.project_update import Update
 class Build:
     """`application` is None once the application is the user's.
 
-    `image` is the example's flash and static RAM, or without one the test firmware's.
+    `image` is the example's size, or without one the test firmware's.
     """
 
     firmware: Path
     application: Path | None
     footprint: Footprint
-    image: tuple[int, int]
+    image: ImageSize
 
 
 def export_project(sources: Sources, folder: Path) -> None:

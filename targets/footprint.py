@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
@@ -36,6 +37,13 @@ class Footprint:
     @property
     def ram_bytes(self) -> int:
         return self.state_bytes + self.stack_bytes
+
+
+class ImageSize(NamedTuple):
+    """A whole firmware's. Its RAM is without the stack."""
+
+    flash_bytes: int
+    ram_bytes: int
 
 
 def _symbols(elf: ELFFile) -> list[Symbol]:
@@ -124,12 +132,11 @@ def measure(firmware: Path, name: str) -> Footprint:
     )
 
 
-def image_size(firmware: Path) -> tuple[int, int]:
-    """A whole firmware's bytes of flash, and of RAM without the stack."""
+def image_size(firmware: Path) -> ImageSize:
     with firmware.open("rb") as stream:
         headers = [section.header for section in ELFFile(stream).iter_sections()]
     loaded = [header for header in headers if header.sh_flags & SH_FLAGS.SHF_ALLOC]
-    return (
+    return ImageSize(
         sum(header.sh_size for header in loaded if header.sh_type != "SHT_NOBITS"),
         sum(header.sh_size for header in loaded if header.sh_flags & SH_FLAGS.SHF_WRITE),
     )

@@ -49,9 +49,8 @@ class Update:
         return not self.theirs - {".gitignore"}
 
     def _holds(self, path: str, written: str | None) -> bool:
-        return (self.folder / path).is_file() and digest(
-            (self.folder / path).read_bytes()
-        ) == written
+        file = self.folder / path
+        return file.is_file() and digest(file.read_bytes()) == written
 
     def _refuse_losses(self) -> None:
         ours = {*self.old.generated_folders, TEST_ELF, APPLICATION_ELF} if self.old else set()
