@@ -63,7 +63,7 @@ def test_two_models_in_one_firmware_both_verify(motion_model, motions, tmp_path)
     models = {"motion": motion_model, "nose": saved(random_matcher(1), tmp_path)}
     for name, other in (("motion", "nose"), ("nose", "motion")):
         project = spikec.compile(
-            models[name], tmp_path / name, board="nucleo_f411re", name=name
+            models[name], tmp_path / name, board="nucleo_f411re", name=name, build=False
         ).project
         spikec.compile(models[other], project / "lib" / name / "other", format="c", name=other)
         link = project / "test_firmware/src/link.c"
@@ -80,11 +80,13 @@ def test_two_models_in_one_firmware_both_verify(motion_model, motions, tmp_path)
 @pytest.mark.parametrize("format", ["platformio", "c", "arduino"])
 def test_check_finds_stale_sources_and_writes_nothing(format, motion_model, tmp_path):
     other = saved(random_matcher(1), tmp_path)
-    options = ("-o", tmp_path / "out", "--board", "uno", "--format", format, "--name", "motion")
-    cli("compile", motion_model, *options, "--no-build")
+    options = {"output": tmp_path / "out", "board": "uno", "format": format, "name": "motion"}
+    spikec.compile(motion_model, **options, build=False)
     before = snapshot(tmp_path)
-    assert cli("compile", motion_model, *options, "--check").returncode == 0
-    stale = cli("compile", other, *options, "--check", "--json")
+    current = spikec.compile(motion_model, **options, check=True)
+    assert (current.stale, current.exit_status) == ([], 0)
+    flags = (f"--{option}={value}" for option, value in options.items())
+    stale = cli("compile", other, *flags, "--check", "--json")
     assert stale.returncode == 1
     assert any("motion." in path for path in json.loads(stale.stdout)["stale"])
     assert snapshot(tmp_path) == before

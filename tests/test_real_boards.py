@@ -56,7 +56,7 @@ def test_flashing_the_users_own_application(motion_model, bare_uno, tmp_path):
         assert any(b"my own words" in answer for answer in answers)
 
 
-def test_flash_explains_a_missing_board_port_or_probe(uno, motion_model, tmp_path):
+def test_flash_explains_a_missing_or_busy_port(uno, tmp_path):
     def cause(*arguments):
         done = cli("flash", *arguments, "--test")
         assert (done.returncode, len(done.stderr.splitlines())) == (3, 1)
@@ -75,7 +75,7 @@ def test_flash_explains_a_missing_board_port_or_probe(uno, motion_model, tmp_pat
 def test_openocd_takes_our_commands_as_far_as_the_probe(board, motion_model, tmp_path):
     if any(port.vid for port in serial.tools.list_ports.comports()):
         pytest.skip("a real board is connected, and this would overwrite it")
-    spikec.compile(motion_model, tmp_path, board=board, build=False)
+    spikec.compile(motion_model, tmp_path, board=board)
     with pytest.raises(spikec.ToolError, match="no ST-LINK is connected"):
         spikec.flash(tmp_path, test=True)
 
@@ -96,7 +96,8 @@ def at_chunks(towards_board, places, change):
     ],
     ids=["noise to the board", "noise from it", "lost bytes"],
 )
-def test_noise_is_retried(fault, uno):
+def test_noise_is_retried(fault, uno, monkeypatch):
+    monkeypatch.setattr("spikec.targets.serial_port._SerialDevice.patience", 2)
     with open_device(BOARDS["uno"], uno.firmware) as device, cable(device, fault) as port:
         assert spikec.verify(uno.project, port=port).mismatches == 0
 
@@ -120,7 +121,8 @@ def test_a_pulled_cable_endless_noise_and_another_model_are_errors(uno, tmp_path
         greeting = b"\xa5" + bytes(5) + struct.pack("<I", zlib.crc32(bytes(5)))
         return data[:-1] + b"?" if towards_board and not data.endswith(greeting) else data
 
-    other = spikec.compile(saved(as_model(random_graph(1)), tmp_path), tmp_path / "p", board="uno")
+    model = saved(as_model(random_graph(1)), tmp_path)
+    other = spikec.compile(model, tmp_path / "other", board="uno", build=False)
     for project, fault, message in (
         (uno, at_chunks(True, {30}, lambda _: None), "the board has gone"),
         (uno, garble_all_but_greetings, "keeps garbling"),
