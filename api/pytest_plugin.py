@@ -6,6 +6,9 @@
 pytest loads this in every project, so it imports the rest of spikec only when the fixture is used.
 """
 
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +16,7 @@ import pytest
 
 if TYPE_CHECKING:
     from spikec.commands.regression import DeviceUnderTest
+    from spikec.renode.device import SharedRenode
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -46,10 +50,21 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("spikec_device", boards, ids=names, indirect=True)
 
 
+@pytest.fixture(scope="session")
+def _spikec_renode() -> Iterator["SharedRenode"]:
+    from spikec.renode.device import SharedRenode
+
+    with closing(SharedRenode()) as renode:
+        yield renode
+
+
 @pytest.fixture
-def spikec_device(request: pytest.FixtureRequest, tmp_path: Path) -> "DeviceUnderTest":
+def spikec_device(
+    request: pytest.FixtureRequest, tmp_path: Path, _spikec_renode: "SharedRenode"
+) -> "DeviceUnderTest":
     """The marked model, compiled for one board; or a project that is already compiled."""
     from spikec.commands.compiling import compile
+    from spikec.commands.devices import open_device
     from spikec.commands.regression import DeviceUnderTest
     from spikec.commands.verifying import Rig
     from spikec.targets.project import Project
@@ -66,4 +81,5 @@ def spikec_device(request: pytest.FixtureRequest, tmp_path: Path) -> "DeviceUnde
             here / marker.args[0], tmp_path / "project", board=request.param, **options
         ).project
     port = request.config.getoption("--spikec-port")
-    return DeviceUnderTest(Rig(Project.open(folder), port, firmware))
+    emulate = partial(open_device, renode=_spikec_renode)
+    return DeviceUnderTest(Rig(Project.open(folder), port, firmware, emulate))
