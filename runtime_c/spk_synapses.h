@@ -98,17 +98,12 @@ SPK_INLINE void spk_sum_tile(int16_t *narrow, int32_t *wide, const spk_synapses 
         return;
     }
     spk_spikes some = *spikes;
+    spk_clear(wide, count * sizeof *wide);
     do {
         some.end = spk_narrow_end(&some, spikes->end);
         spk_sum_rows(narrow, rows, spk_padded(count), &some);
-        if (some.first == spikes->first) {
-            for (unsigned lane = 0; lane != count; lane++) {
-                wide[lane] = narrow[lane];
-            }
-        } else {
-            for (unsigned lane = 0; lane != count; lane++) {
-                wide[lane] += narrow[lane];
-            }
+        for (unsigned lane = 0; lane != count; lane++) {
+            wide[lane] += narrow[lane];
         }
         some.first = some.end;
     } while (some.first != spikes->end);
