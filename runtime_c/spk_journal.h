@@ -104,11 +104,13 @@ static inline spk_record spk_newest_record(const spikec_storage *storage) {
     return newest;
 }
 
-SPK_INLINE spikec_stored spk_record_suits(const spk_record *record, uint32_t id, size_t capacity) {
+/* Contents of under `least` bytes are in another layout than this firmware's. */
+SPK_INLINE spikec_stored spk_record_suits(const spk_record *record, uint32_t id, size_t least,
+                                          size_t capacity) {
     if (!record->found) {
         return SPIKEC_EMPTY;
     }
-    if (record->id != id || record->version != SPK_JOURNAL_VERSION) {
+    if (record->id != id || record->version != SPK_JOURNAL_VERSION || record->length < least) {
         return SPIKEC_FOREIGN;
     }
     return record->length > capacity ? SPIKEC_TOO_BIG : SPIKEC_DONE;
@@ -181,10 +183,10 @@ SPK_INLINE bool spk_spoil_successor(const spikec_storage *storage, uint32_t addr
 }
 
 SPK_INLINE spikec_stored spk_journal_save(const spikec_storage *storage, uint32_t id,
-                                          const uint8_t *contents, uint16_t length,
+                                          const uint8_t *contents, uint16_t length, size_t least,
                                           size_t capacity) {
     const spk_record newest = spk_newest_record(storage);
-    const spikec_stored found = spk_record_suits(&newest, id, capacity);
+    const spikec_stored found = spk_record_suits(&newest, id, least, capacity);
     const uint32_t size = SPK_JOURNAL_HEADER + spk_whole_blocks(length);
     if (found != SPIKEC_DONE && found != SPIKEC_EMPTY) {
         return found;
@@ -216,9 +218,9 @@ SPK_INLINE spikec_stored spk_journal_save(const spikec_storage *storage, uint32_
 }
 
 SPK_INLINE spikec_stored spk_journal_load(const spikec_storage *storage, uint32_t id,
-                                          void *contents, size_t capacity) {
+                                          void *contents, size_t least, size_t capacity) {
     const spk_record newest = spk_newest_record(storage);
-    const spikec_stored found = spk_record_suits(&newest, id, capacity);
+    const spikec_stored found = spk_record_suits(&newest, id, least, capacity);
     for (uint32_t at = 0; found == SPIKEC_DONE && at < newest.length; at += SPIKEC_BLOCK) {
         uint8_t block[SPIKEC_BLOCK];
         storage->read(storage, newest.address + at, block);

@@ -23,7 +23,7 @@ typedef struct spikec_storage {
 typedef enum {
     SPIKEC_DONE,
     SPIKEC_EMPTY,   /* nothing has been saved */
-    SPIKEC_FOREIGN, /* the store is another model's, or in a later format */
+    SPIKEC_FOREIGN, /* the store is another model's, or in another format */
     SPIKEC_TOO_BIG, /* for half the region, or for this firmware's capacity */
     SPIKEC_FAILED   /* the memory did not keep what was written; the earlier save stands */
 } spikec_stored;

@@ -65,13 +65,13 @@ static uint16_t version(int number, uint8_t *contents) {
 
 static spikec_stored save(const spikec_storage *storage, int number) {
     uint8_t contents[CAPACITY];
-    return spk_journal_save(storage, ID, contents, version(number, contents), CAPACITY);
+    return spk_journal_save(storage, ID, contents, version(number, contents), 0, CAPACITY);
 }
 
 /* Version -1 is an empty store. */
 static bool holds(const spikec_storage *storage, int number) {
     uint8_t found[CAPACITY] = {0}, wanted[CAPACITY];
-    const spikec_stored result = spk_journal_load(storage, ID, found, CAPACITY);
+    const spikec_stored result = spk_journal_load(storage, ID, found, 0, CAPACITY);
     if (number < 0) {
         return result == SPIKEC_EMPTY;
     }
@@ -146,10 +146,10 @@ int main(int argc, char **argv) {
     writes = 0;
     assert(save(&storage, 49) == SPIKEC_DONE && writes == 0);
 
-    assert(spk_journal_load(&storage, ID + 1, scratch, CAPACITY) == SPIKEC_FOREIGN);
-    assert(spk_journal_save(&storage, ID + 1, scratch, 1, CAPACITY) == SPIKEC_FOREIGN);
-    assert(spk_journal_load(&storage, ID, scratch, 3) == SPIKEC_TOO_BIG);
-    assert(spk_journal_save(&storage, ID, scratch, 1, 3) == SPIKEC_TOO_BIG);
+    assert(spk_journal_load(&storage, ID + 1, scratch, 0, CAPACITY) == SPIKEC_FOREIGN);
+    assert(spk_journal_save(&storage, ID + 1, scratch, 1, 0, CAPACITY) == SPIKEC_FOREIGN);
+    assert(spk_journal_load(&storage, ID, scratch, 0, 3) == SPIKEC_TOO_BIG);
+    assert(spk_journal_save(&storage, ID, scratch, 1, 0, 3) == SPIKEC_TOO_BIG);
     storage.write = lose_writes;
     assert(save(&storage, 7) == SPIKEC_FAILED && holds(&storage, 49));
     storage.write = write_block;

@@ -96,7 +96,7 @@ static void fill_store(const uint8_t *piece, size_t length) {
     if (flags & RAW_STORE) {
         memcpy(memory, contents, size);
     } else {
-        spk_journal_save(&storage, MODEL_CONSTANT(ID), contents, (uint16_t)size, STORE_SIZE);
+        spk_journal_save(&storage, MODEL_CONSTANT(ID), contents, (uint16_t)size, 0, STORE_SIZE);
     }
     add_frame(CALLS, load, sizeof load);
 }
