@@ -1,5 +1,7 @@
 """`import_nir` on what the frameworks' own exporters write, and on the NIR paper's files."""
 
+from itertools import pairwise
+
 import nir
 import norse.torch as norse
 import numpy as np
@@ -36,6 +38,7 @@ from spikec import DataError, ModelError
 from spikec.commands.importing import import_nir
 from spikec.compiler import model_file
 from spikec.compiler.activity import activity
+from spikec.compiler.plan import plan
 from spikec.compiler.reference import decide, final_scores
 
 
@@ -291,3 +294,20 @@ def test_the_benchmark_network_keeps_its_spikes_and_its_fast_kernels(public_data
     checked = spikec.verify(spikec.compile(model.model, tmp_path / "p", board="uno").project, data)
     assert checked.mismatches == 0
     assert checked.cost_per_sample < 7000
+
+
+def test_layers_whose_names_run_into_each_others_constants(imported, tmp_path):
+    taus, ones = np.array([2e-3, 5e-3]), np.ones(2)
+    levels = {"r": 9 * ones, "v_leak": 0 * ones, "v_threshold": ones}
+    nodes = {
+        "input": nir.Input(np.array([2])),
+        "first": nir.Linear(np.eye(2)),
+        "lif": nir.CubaLIF(tau_syn=taus, tau_mem=taus, w_in=9 * ones, **levels),
+        "second": nir.Linear(np.eye(2)),
+        "lif_current": nir.LIF(tau=taus, **levels),
+        "output": nir.Output(np.array([2])),
+    }
+    model = imported(nir.NIRGraph(nodes, list(pairwise(nodes))), "norse", dt=1e-3).model
+    names = [constant.name for constant in plan(model_file.load(model).integers).constants]
+    assert {"lif_current_decay_less_one", "lif_current2_decay_less_one"} <= set(names)
+    assert len(set(names)) == len(names)

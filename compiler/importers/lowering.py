@@ -135,7 +135,8 @@ class _Lowering:
         stem = "_".join(re.findall(r"[a-z0-9]+", wish.lower()))
         stem = (stem if stem[:1].isalpha() else f"layer_{stem}")[:27].rstrip("_")
         name, number = stem, 1
-        while name in self.taken:
+        # Otherwise the `decay` of `lif_current` would meet the `current_decay` of `lif`.
+        while name in self.taken or name.endswith(("_voltage", "_current", "_trace")):
             number += 1
             name = f"{stem}{number}"
         self.taken.add(name)
