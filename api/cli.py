@@ -5,6 +5,7 @@ import gc
 import io
 import signal
 import sys
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -52,6 +53,21 @@ def _option(text: str, *names: str) -> Any:
 def _given(arguments: dict[str, Any]) -> dict[str, Any]:
     """A command's arguments, which are named as those of its Python function."""
     return {name: value for name, value in arguments.items() if name != "as_json"}
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"spikec {metadata.version('spikec')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_a_command(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()
