@@ -4,6 +4,9 @@ BIN := .venv/bin
 APT = $$([ $$(id -u) = 0 ] || echo sudo) env DEBIAN_FRONTEND=noninteractive apt-get
 C_SOURCES = $(shell find runtime_c targets tests bench -name '*.[ch]' -o -name '*.cpp')
 
+# The tests start Python hundreds of times, and would compile spikec anew each time.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test bench soak lint format setup test-tools
 
 demo: setup

@@ -11,25 +11,19 @@ import os
 import shutil
 import sys
 import tempfile
-import traceback
 from concurrent.futures import ProcessPoolExecutor, as_completed
-from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
-from generated import CORES, Builder, random_sources  # noqa: E402
+from batches import Batch  # noqa: E402
+from generated import CORES  # noqa: E402
 
 from spikec.commands.reporting import table  # noqa: E402
-from spikec.targets.board_table import BOARDS  # noqa: E402
-from spikec.targets.errors import FitError, ToolError  # noqa: E402
 
 LEVELS = ("-O0", "-Os", "-O2")
 BATCH = 50
 SOURCES = ("compiler", "runtime_c", "targets", "renode", "tests")
-# Smaller models run on the ATmega328P, whose kernels read flash in another way.
-UNO_STATE_BYTES, UNO_CONSTANT_BYTES = 900, 8000
 
 
 def fingerprint():
@@ -44,60 +38,16 @@ def cpu_seconds():
     return sum(os.times()[:4])
 
 
-class Batch:
-    """Some seeds on one core, built in `folder`."""
-
-    def __init__(self, core, seeds, folder):
-        self.core, self.seeds = core, seeds
-        self.builder = cache(lambda board: Builder(board, folder / board.core))
-        self.sources = cache(random_sources)
-
-    def faults(self, level):
-        """What went wrong, by seed. Renode takes seconds to start, and an AVR has little room."""
-        models, faults = {}, {}
-        for seed in self.seeds:
-            try:
-                models[seed] = self.sources(seed, CORES[self.core])
-            except Exception:  # a crash of the emitter is a finding too
-                faults[seed] = traceback.format_exc(-3)
-        for group in [[seed] for seed in models] if self.core == "avr" else [list(models)]:
-            try:
-                found = self._run(group, level)
-                faults |= {seed: found[models[seed].name] for seed in group}
-            except (FitError, ToolError) as error:
-                faults |= dict.fromkeys(group, str(error))
-        return {seed: fault for seed, fault in faults.items() if fault}
-
-    def _run(self, seeds, level):
-        def on(board):
-            return dict(self.builder(board).faults([self.sources(s, board) for s in seeds], level))
-
-        if self.core == "avr" and level != "-O0":
-            library = self.sources(*seeds, CORES["avr"]).library
-            if (
-                library.state_bytes < UNO_STATE_BYTES
-                and library.constant_bytes < UNO_CONSTANT_BYTES
-            ):
-                with suppress(FitError):
-                    return on(BOARDS["uno"])
-        return on(CORES[self.core])
-
-    def records(self, levels=None):
-        for level in levels or (["-O0"] if self.core == "host" else LEVELS):
-            began, faults = cpu_seconds(), self.faults(level)
-            seconds = cpu_seconds() - began
-            yield {
-                "core": self.core,
-                "level": level,
-                "seeds": self.seeds,
-                "faults": faults,
-                "seconds": seconds,
-            }
+def records_of(batch, levels=None):
+    for level in levels or (["-O0"] if batch.core == "host" else LEVELS):
+        began, faults = cpu_seconds(), dict(batch.faults(level))
+        record = {"core": batch.core, "level": level, "seeds": batch.seeds, "faults": faults}
+        yield record | {"seconds": cpu_seconds() - began}
 
 
 def run_batch(core, seeds, levels=None):
     with tempfile.TemporaryDirectory(prefix="spikec-soak-") as folder:
-        return list(Batch(core, seeds, Path(folder)).records(levels))
+        return list(records_of(Batch(core, seeds, Path(folder)), levels))
 
 
 def show_faults(records):
@@ -160,7 +110,7 @@ def main():
         folder = ROOT / "build" / "soak" / f"seed{given.seed}"
         shutil.rmtree(folder, ignore_errors=True)
         batches = (Batch(core, [given.seed], folder) for core in given.cores)
-        show_faults(records := [record for batch in batches for record in batch.records()])
+        show_faults(records := [record for batch in batches for record in records_of(batch)])
     print(summary(records))
     sys.exit(any(record["faults"] for record in records))
 

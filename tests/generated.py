@@ -25,7 +25,8 @@ from spikec.targets.project import write_tree
 from spikec.targets.project_files import Sources, board_support
 from spikec.targets.tools import ARDUINO_CORE
 
-STRICT = ("-std=c99", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror")
+STRICT = ("-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror")
+STRICT_C = ("-std=c99", "-pedantic", "-Wno-overlength-strings", *STRICT)
 SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 ARDUINO_PARTS = ("HardwareSerial.cpp", "HardwareSerial0.cpp", "Print.cpp", "wiring.c", "hooks.c")
 STACK_BYTES = 700
@@ -179,8 +180,15 @@ class Builder:
 
     def objects(self, sources, level):
         _, harness = self.support, self.harness(sources)
-        call(*self.gcc, *STRICT, level, "-c", f"{sources.name}.c", folder=harness.parent)
+        call(*self.gcc, *STRICT_C, level, "-c", f"{sources.name}.c", folder=harness.parent)
         return [harness, harness.with_name(f"{sources.name}.o")]
+
+    def instead_of(self, sources, program):
+        """A C program over the kernels, as an object that takes the model's place in a menu."""
+        _, kernels = self.support, resources.files("spikec.runtime_c")
+        flags = ("-Os", f"-I{kernels}", f"-DENTRY={sources.name}_main")
+        call(*self.gcc, *flags, "-c", program, "-o", "instead.o", folder=self.folder)
+        return self.folder / "instead.o"
 
     def program(self, models, objects):
         entries = [f"{sources.name}_main" for sources in models]
@@ -230,8 +238,12 @@ class Builder:
                 yield sources.name, fault and str(fault)
 
 
-def link_from_menu(device, place):
+def choose_from_menu(device, place):
     while device.read(1, device.patience) != PROMPT:
         pass
     device.write(bytes([place]))
+
+
+def link_from_menu(device, place):
+    choose_from_menu(device, place)
     return Link(device)
