@@ -102,7 +102,7 @@ def test_the_uno_gives_the_events_that_eval_scores(gestures, tmp_path):
 def test_a_lost_event_is_found_though_the_state_is_right(gestures, tmp_path):
     spikec.compile(gestures / "gesture.onnx", tmp_path, board="native")
     edit(tmp_path / "lib/gesture/spk_recogniser.h", "= *recogniser->event = leader", "= leader")
-    verified = spikec.verify(tmp_path, gestures / "later", stream=True)
+    verified = spikec.verify(tmp_path, gestures / "later/punch.csv", stream=True)
     found = verified.first_mismatch
     assert (found.what, found.device, verified.stream) == ("event", -1, None)
 

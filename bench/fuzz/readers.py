@@ -119,6 +119,7 @@ if __name__ == "__main__":
     given = parser.parse_args()
     campaign = Campaign(given.target, given.seconds)
     if given.replay:
+        print(f"The files that it writes stay in {campaign.scratch}")
         campaign.target(atheris.FuzzedDataProvider(given.replay.read_bytes()))
     else:
         campaign.run()
