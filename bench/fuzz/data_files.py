@@ -73,7 +73,8 @@ class Target:
 
     def __init__(self, folder):
         warnings.simplefilter("error")
-        warnings.filterwarnings("ignore", ".*created on Python 2")  # NumPy's advice, and sound
+        # NumPy reads old arrays rightly, and only advises saving them again.
+        warnings.filterwarnings("ignore", ".*created on Python 2|Data type alias 'a'")
         self.folder = folder
         (folder / "words").write_text("".join(f'"{word}"\n' for word in WORDS))
         self.options = ["-max_len=1024", f"-dict={folder / 'words'}"]
