@@ -35,23 +35,24 @@ class Watch:
     cores: tuple[str, ...]
 
 
-NETWORK, HMM, RANK = ("kernels", "generated"), ("hmm_firmware",), ("rank_firmware",)
-ON_AVR, ON_ARM = "(uno or mega or nano) and not warning", "nucleo or bluepill"
-EXACT = "(limits or match_the_reference)"
+NETWORK, HMM, RANK = ("kernels", "generated"), ("generated", "hmm_firmware"), ("generated",)
+EXACT = "(limits or networks_match_the_reference)"
 # The first that matches counts.
 WATCHES = {
-    "quantise.py": Watch(
-        ("quantise", "lowering", "import_nir", "import_torch", "training"), "", ("quantiser",)
-    ),
-    "spk_journal.h": Watch(("journal", *RANK), "power_cut or sanitizers", ("host",)),
+    "quantise.py": Watch(("quantise", "lowering", "import_nir"), "", ("quantiser",)),
+    "spk_journal.h": Watch(("journal", "stored"), "", ("host",)),
     "spk_units.h": Watch(("units",), "c_calls", ()),
     "spk_float.h": Watch(("c_api", "units", *NETWORK), f"nan or c_calls or {EXACT}", ("host",)),
     "spk_text.h": Watch(("kernels", "c_api"), "stay_text or nan", ()),
-    "spk_hmm*_avr.h": Watch(HMM, f"{ON_AVR} or other_levels", ("avr",)),
-    "spk_hmm*": Watch((*HMM, "hostile_firmware"), "bit_exact or sound_record", ("host", "avr")),
-    "spk_rank_avr.h": Watch(RANK, ON_AVR, ("avr",)),
-    "spk_rank_dsp.h": Watch(RANK, ON_ARM, ("m4",)),
-    "spk_rank*": Watch(RANK, "sanitizers or emulators", ("host", "avr", "m4")),
+    "spk_hmm*_avr.h": Watch(HMM, "(hmms and avr) or (bit_exact and (uno or atmega))", ("avr",)),
+    "spk_hmm*": Watch(
+        (*HMM, "hostile_firmware", "c_api"),
+        "hmms or bit_exact or sound_record or nan",
+        ("host", "avr"),
+    ),
+    "spk_rank_avr.h": Watch(RANK, "matchers and avr", ("avr",)),
+    "spk_rank_dsp.h": Watch(RANK, "matchers and m4", ("m4",)),
+    "spk_rank*": Watch((*RANK, "c_api"), "matchers or nan", ("host", "avr", "m4")),
     "*_avr.h": Watch(NETWORK, f"avr and {EXACT}", ("avr",)),
     "*_dsp.h": Watch(NETWORK, f"m4 and {EXACT}", ("m4",)),
     "*_thumb*.h": Watch(NETWORK, f"(m0plus or m3) and {EXACT}", ("m0plus", "m3")),

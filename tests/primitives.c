@@ -107,9 +107,19 @@ static int floats(void) {
     return 0;
 }
 
+static int lists(void) {
+    static const uint8_t indices[] = {0, 0, 1, 2};
+    static volatile size_t count = 3;
+    uint8_t list[4] = {9, 9, 9, 9};
+    CHECK(!spk_copy_rising(list, indices, 1, count + 1, 3) && list[3] == 9);
+    CHECK(spk_copy_rising(list, indices + 1, 1, count, 3) && list[2] == 2);
+    return 0;
+}
+
 int ENTRY(void) {
     int line = 0;
-    (void)((line = sums()) || (line = products()) || (line = confidences()) || (line = floats()));
+    (void)((line = sums()) || (line = products()) || (line = confidences()) || (line = floats()) ||
+           (line = lists()));
     board_write((uint8_t)line);
     board_flush();
     return board_read();

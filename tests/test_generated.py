@@ -7,31 +7,49 @@ from batches import Batch
 from generated import CORES, Builder, random_sources
 
 # Of the first 170 networks, these reach the most lines and assembly variants of the kernels, the
-# richest first. Matchers and winner-take-all networks have test files of their own.
+# richest first.
 SEEDS = (
     (62, 3, 111, 107, 93, 95, 152, 141, 157, 46, 15, 153),
     (52, 77, 43, 127, 1, 145, 10, 73, 130, 37, 83, 63),
     (147, 71, 36, 65, 4, 120, 21, 70, 97, 23, 30, 42),
-    (53, 47, 92, 117, 41, 123, 135, 34, 14, 26, 94, 84),
+    (53, 47, 92, 117, 41, 123, 135, 34, 14, 26, 94, 57),
 )
+# What it takes besides to run each branch of the plain kernels that any of the first 400 does.
+FURTHER_BRANCHES = (243, 16, 332, 33, 11, 113, 166, 196, 256, 303)
+MATCHERS, HMMS = (*range(8, 120, 10), 148, 398), (9, 19, 29, 119, 149, 199, 309, 379)
 
 
-def first_fault(core, seeds, level, folder):
+def first_fault(core, seeds, folder, level=None):
+    """On the host, of the plain kernels under the sanitizers; on the others, of the tuned ones."""
+    level = level or ("-O0" if core == "host" else "-Os")
     return next(Batch(core, seeds, folder).faults(level), None)
 
 
 @pytest.mark.parametrize("seeds", SEEDS, ids=range(len(SEEDS)))
 @pytest.mark.parametrize("core", CORES)
 def test_networks_match_the_reference(core, seeds, tmp_path):
-    """On the host, the plain kernels under the sanitizers; on the others, the tuned ones."""
-    assert first_fault(core, seeds, "-O0" if core == "host" else "-Os", tmp_path) is None
+    assert first_fault(core, seeds, tmp_path) is None
+
+
+def test_networks_match_the_reference_in_rare_branches_on_the_host(tmp_path):
+    assert first_fault("host", FURTHER_BRANCHES, tmp_path) is None
+
+
+@pytest.mark.parametrize("core", ["host", "avr", "m4"])
+def test_matchers_match_the_reference(core, tmp_path):
+    assert first_fault(core, MATCHERS, tmp_path) is None
+
+
+@pytest.mark.parametrize("core", ["host", "avr"])
+def test_hmms_match_the_reference(core, tmp_path):
+    assert first_fault(core, HMMS, tmp_path) is None
 
 
 @pytest.mark.parametrize(
     ("core", "level"), [*((core, "-O2") for core in CORES if core != "host"), ("avr", "-O0")]
 )
 def test_networks_match_at_other_levels(core, level, tmp_path):
-    assert first_fault(core, (62, 3, 111, 4), level, tmp_path) is None
+    assert first_fault(core, (62, 3, 111, 4), tmp_path, level) is None
 
 
 def test_models_of_each_kind_share_a_program_and_a_fault_in_one_is_its_own(tmp_path):
@@ -53,4 +71,4 @@ def test_models_of_each_kind_share_a_program_and_a_fault_in_one_is_its_own(tmp_p
 
 def test_a_matcher_that_avr_gcc_is_apt_to_miscompile(tmp_path):
     """Its classes' sizes are read in a loop that GCC 5.4 gets wrong at -O2 in another form."""
-    assert first_fault("avr", [58], "-O2", tmp_path) is None
+    assert first_fault("avr", [58], tmp_path, "-O2") is None

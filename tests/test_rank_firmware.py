@@ -1,14 +1,14 @@
+"""Matchers as C. test_generated.py compares them with their reference on each core."""
+
 import numpy as np
 import pytest
-from generated import SANITIZERS
+from generated import STRICT
 from helpers import edit, run, saved
 from matchers import random_matcher
 
 import spikec
 from spikec.compiler.rank.nodes import Distance
 from spikec.targets.tools import ARDUINO_CORE
-
-STRICT = ("-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror")
 
 
 def exported(model, board, folder, **options):
@@ -18,24 +18,6 @@ def exported(model, board, folder, **options):
 
 def options_for(seed):
     return {"capacity": (5, 0, 1, 8)[seed % 4], "retire": seed % 2 == 0, "log": seed % 3}
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_plain_kernels_under_the_sanitizers(seed, tmp_path):
-    project = exported(random_matcher(seed), "native", tmp_path, **options_for(seed))
-    includes = [f"-I{folder}" for folder in project.glob("lib/*")]
-    sources = [*project.glob("lib/*/*.c"), *project.glob("test_firmware/src/*.c")]
-    run("gcc", "-std=c99", *STRICT, *SANITIZERS, *includes, *sources, "-o", tmp_path / "test")
-    assert spikec.verify(project, firmware=tmp_path / "test").first_mismatch is None
-
-
-@pytest.mark.parametrize(
-    ("board", "seed"),
-    [*(("uno", seed) for seed in range(1, 9)), *(("nucleo_f411re", seed) for seed in (1, 2, 4))],
-)
-def test_tuned_kernels_in_the_emulators(board, seed, tmp_path):
-    project = exported(random_matcher(seed), board, tmp_path, **options_for(seed))
-    assert spikec.verify(project).first_mismatch is None
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2, 3])

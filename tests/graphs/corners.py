@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from graphs.network import OPTIONS, Network
-from graphs.parts import SIZES, random_weights
+from graphs.parts import SIZES, finished, random_weights
 from spikec.compiler.bounds import spike_sum_bound
 from spikec.compiler.ir import Reset
 
@@ -43,7 +43,8 @@ def option_graph(seed):
 
 
 def scatter_graph(seed):
-    """A convolution of spikes or counts that sums in 16 bits, with weights of both signs."""
+    """A convolution of spikes or counts that sums in 16 bits, with weights of both signs.
+    Every third pools its drive."""
     random = np.random.default_rng(seed)
     network = Network(*random.integers((2, 6, 6), (4, 8, 9)).tolist(), seed=seed)
     if seed % 2:
@@ -51,6 +52,10 @@ def scatter_graph(seed):
     stride = 2 if seed % 2 == 0 else int(random.integers(1, 3))
     network.conv(int(random.integers(3, 11)), 3, stride, int(random.integers(2 + (stride > 1))))
     reweigh(network.neurons(), random, gain=int(random.choice([1, 3, 20])))
+    if seed % 3 == 1:
+        del network.nodes[-1]
+        kernel = int(random.integers(min(*network.image[1:], 4))) + 1
+        network.pool(kernel, maximum=random.random() < 0.5).neurons()
     return network.bins(2)
 
 
@@ -64,13 +69,22 @@ def wide_graph(seed):
     network = Network(inputs, seed=seed).dense(size, **option)
     if seed % 2 == 0 and "bits" not in option:
         reweigh(network, random, gain=int(random.choice([1, 2])), heavy=True)
-    return network.recognise(2) if seed % 3 == 2 else network.bins(int(random.integers(2, 7)), 2)
+    graph = network.recognise(2) if seed % 3 == 2 else network.bins(int(random.integers(2, 7)), 2)
+    if seed % 4 != 1:
+        return graph
+    *body, readout = graph.nodes
+    return finished(*body, replace(readout, weights=one_sided(readout.weights * 2, random)))
+
+
+def one_sided(weights, random):
+    """Nearly all as large as can be, and of one sign for each output."""
+    return np.where(weights > -110, 127, weights) * random.choice([-1, 1], weights.shape[-1])
 
 
 def reweigh(network, random, gain, heavy=False):
-    """Gives the last layer extreme weights; if `heavy`, nearly all of one sign for each neuron."""
+    """Gives the last layer extreme weights."""
     feed = network.nodes[-2]
     weights = random_weights(random, *feed.weights.shape)
     if heavy:
-        weights = np.where(weights > -90, 127, weights) * random.choice([-1, 1], feed.size)
+        weights = one_sided(weights, random)
     network.nodes[-2] = replace(feed, weights=weights, gain=gain)
