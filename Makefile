@@ -12,15 +12,16 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: setup
 	$(BIN)/spikec demo
 
+# Each worker has a core, and a numeric library's own threads would only spin beside the others.
 test: setup test-tools
-	$(BIN)/pytest --numprocesses=auto --dist=worksteal $(PYTEST_ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --dist=worksteal $(PYTEST_ARGS)
 
 # SPIKEC_DATA is the folder of public data sets; PARTS picks some of the table's parts.
 bench: setup
 	$(BIN)/python bench/headline.py "$(SPIKEC_DATA)" $(PARTS)
 
 soak: setup
-	$(BIN)/python bench/soak.py $(SOAK_ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python bench/soak.py $(SOAK_ARGS)
 
 # mypy and import-linter cannot see through an editable install, so they get a built tree.
 lint: .venv/installed
