@@ -1,7 +1,7 @@
 """Generated models of every kind, many to a program, against their references."""
 
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import resources
@@ -14,7 +14,9 @@ from matchers import random_matcher
 
 from spikec.commands.devices import open_device
 from spikec.commands.kinds import Trial, kind_named
+from spikec.compiler.errors import ModelError
 from spikec.compiler.learning import Learning
+from spikec.compiler.units import measured_input
 from spikec.targets.board_table import BOARDS, Board
 from spikec.targets.errors import FitError, ToolError
 from spikec.targets.footprint import image_size
@@ -62,7 +64,18 @@ int main(void) {{
 
 
 def random_model(seed):
-    """With options to compile it. Of ten, one is a matcher and one a winner-take-all network."""
+    """With options to compile it. Every third that takes measurements takes counts as well."""
+    model, options = _unscaled_model(seed)
+    node = measured_input(model.integers)
+    if node is not None and seed % 3 == 0:
+        counts = np.random.default_rng(seed).choice([-32_000, 255, 4096, 32_000], node.size)
+        with suppress(ModelError):  # a range that those counts cannot express
+            model = replace(model, input_scale=tuple(np.maximum(-node.low, node.high) / counts))
+    return model, options
+
+
+def _unscaled_model(seed):
+    """Of ten, one is a matcher and one a winner-take-all network."""
     random = np.random.default_rng(seed)
     if seed % 10 == 8:
         capacity, retire, log = random.choice([0, 1, 2, 5, 8]), *random.integers((2, 4))

@@ -20,8 +20,8 @@ HOST = CORES["host"]
 @pytest.mark.parametrize(
     ("model", "operations", "need_arguments"),
     [
-        (random_matcher(1), rank_script.Operation, 6),
-        (random_case(11, 0, 2)[0], hmm_script.Operation, 7),
+        (random_matcher(1), rank_script.Operation, 7),
+        (random_case(11, 0, 2)[0], hmm_script.Operation, 8),
     ],
     ids=["rank", "hmm"],
 )

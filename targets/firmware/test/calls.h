@@ -17,6 +17,13 @@ extern uint32_t call_cost;
         call_cost = board_timer_stop() - timer_overhead;                                           \
     } while (0)
 
+/* What a kind's STEP, STEP_FLOAT or STEP_COUNTS reads; 0 for any other operation. */
+#define SAMPLE_BYTES(operation)                                                                    \
+    (MODEL_CONSTANT(CHANNELS) * ((operation) == STEP          ? sizeof(MODEL(input))               \
+                                 : (operation) == STEP_FLOAT  ? sizeof(float)                      \
+                                 : (operation) == STEP_COUNTS ? sizeof(int16_t)                    \
+                                                              : 0))
+
 /* How many bytes of arguments an operation reads, whatever their stated size. Not a switch, which
  * on an AVR would become a table in RAM. */
 size_t bytes_read_by(uint8_t operation);

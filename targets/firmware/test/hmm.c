@@ -18,20 +18,11 @@ enum {
 };
 
 size_t bytes_read_by(uint8_t operation) {
-#ifdef TAKES_COUNTS
-    if (operation == STEP_COUNTS) {
-        return MODEL_CONSTANT(CHANNELS) * sizeof(int16_t);
-    }
-#endif
-    if (operation == STEP || operation == STEP_FLOAT) {
-        return MODEL_CONSTANT(CHANNELS) *
-               (operation == STEP ? sizeof(MODEL(input)) : sizeof(float));
-    }
     if (operation == SET_LEARNING || operation == SEED || operation == MOVE ||
         operation == ASSUME) {
         return sizeof(int32_t);
     }
-    return operation == STEP_BITS ? (MODEL_CONSTANT(CHANNELS) + 7) / 8 : 0;
+    return operation == STEP_BITS ? (MODEL_CONSTANT(CHANNELS) + 7) / 8 : SAMPLE_BYTES(operation);
 }
 
 /* A call that changes the class is timed up to the decision. */

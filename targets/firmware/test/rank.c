@@ -16,19 +16,10 @@ enum {
 };
 
 size_t bytes_read_by(uint8_t operation) {
-#ifdef TAKES_COUNTS
-    if (operation == STEP_COUNTS) {
-        return MODEL_CONSTANT(CHANNELS) * sizeof(int16_t);
-    }
-#endif
-    if (operation == STEP || operation == STEP_FLOAT) {
-        return MODEL_CONSTANT(CHANNELS) *
-               (operation == STEP ? sizeof(MODEL(input)) : sizeof(float));
-    }
     if (operation == SPIKE || operation == LEARN || operation == FORGET) {
         return sizeof(int16_t);
     }
-    return operation == LEARN_LOGGED ? 2 * sizeof(int16_t) : 0;
+    return operation == LEARN_LOGGED ? 2 * sizeof(int16_t) : SAMPLE_BYTES(operation);
 }
 
 int32_t call_of_kind(uint8_t operation, const void *arguments, size_t size) {
