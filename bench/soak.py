@@ -17,7 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
 from batches import Batch  # noqa: E402
-from generated import CORES  # noqa: E402
+from builder import CORES  # noqa: E402
 
 from spikec.commands.reporting import table  # noqa: E402
 

@@ -4,7 +4,8 @@ import traceback
 from contextlib import suppress
 from functools import cache
 
-from generated import CORES, Builder, random_sources
+from builder import CORES, Builder
+from generated import random_sources
 
 from spikec.targets.board_table import BOARDS
 from spikec.targets.errors import FitError, ToolError

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from builder import CORES, STRICT, sources_of, write_sources
 from circuits import random_case
-from generated import CORES, STRICT, sources_of, write_sources
 from graphs import as_model, chain_graph, stream_graph
 from helpers import run
 from matchers import random_matcher

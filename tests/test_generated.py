@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 from batches import Batch
-from generated import CORES, Builder, random_sources
+from builder import CORES, Builder
+from generated import random_sources
 
 # Of the first 170 networks, these reach the most lines and assembly variants of the kernels, the
 # richest first.

@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from builder import STRICT
 from circuits import random_case
 from helpers import edit, run, saved
 from test_hmm import CHAIN, NOISY, hmm_maze, hmm_replay, modes, observe, stream, true_model, walk
@@ -168,7 +169,7 @@ def libraries(tmp_path_factory):
     ],
 )
 def test_generated_code_compiles_without_a_warning(compiler, level, libraries):
-    flags, core = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow"], ARDUINO_CORE.require()
+    flags, core = list(STRICT), ARDUINO_CORE.require()
     flags += ["-Wno-cpp"]  # avr-libc's own #warning at -O0
     flags += ["-I", core / "cores/arduino", "-I", core / "variants/standard"]
     run(*compiler.split(), level, *flags, "-c", "a.c", "b.c", "c.c", cwd=libraries)

@@ -1,8 +1,8 @@
 """What fuzzing found in the test firmware and the store loader, under the sanitizers."""
 
 import pytest
+from builder import CORES, SANITIZERS, Builder, link_from_menu, sources_of, write_sources
 from circuits import random_case
-from generated import CORES, SANITIZERS, Builder, link_from_menu, sources_of, write_sources
 from helpers import run
 from matchers import random_matcher
 

@@ -4,7 +4,8 @@ from importlib import resources
 from pathlib import Path
 
 import pytest
-from generated import CORES, STRICT, STRICT_C, Builder, choose_from_menu, random_sources
+from builder import CORES, STRICT, STRICT_C, Builder, choose_from_menu
+from generated import random_sources
 from graphs import BRANCHING, COUNTING, STREAMS, as_model, random_graph
 from helpers import run
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from generated import STRICT
+from builder import STRICT
 from helpers import edit, run, saved
 from matchers import random_matcher
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from generated import CORES, sources_of, write_sources
+from builder import CORES, sources_of, write_sources
 from helpers import run
 
 import spikec

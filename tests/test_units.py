@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from builder import STRICT
 from graphs import as_model, random_graph
 from helpers import cli, run, saved
 from matchers import random_matcher
@@ -21,7 +22,6 @@ from spikec.targets.board_table import BOARDS
 from spikec.targets.simavr import simavr_device
 
 MOTION_SCALE = (1 / 512, -1 / 700, 0.003, 1 / 16.4, 1 / 1000, 1.0)
-STRICT = "-Os", "-Wall", "-Wextra", "-Wconversion", "-Werror"
 DROP_UNUSED = "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"
 AVR_GCC = "avr-gcc", "-mmcu=atmega328p", *DROP_UNUSED
 # Prints, for each sample of counts, what `_step` is handed and the three range checks.
@@ -110,7 +110,7 @@ def test_the_c_calls_match_their_reference(scaled, chip, tmp_path):
     source.write_text(network + "/*" + units.replace("thing_step(", "thing_taken("))
     counts = some_counts(scaled, 200)
     (tmp_path / "probe.c").write_text(PROBE.replace("COUNTS", ",".join(map(str, counts.flat))))
-    length, build = counts.size * 2 + len(counts) * 3, (*STRICT, "probe.c", "-o", "probe")
+    length, build = counts.size * 2 + len(counts) * 3, ("-Os", *STRICT, "probe.c", "-o", "probe")
     if chip == "host":
         run("gcc", "-fsanitize=undefined", *build, cwd=tmp_path)
         said = run(tmp_path / "probe").split()
@@ -141,7 +141,7 @@ def test_the_scale_is_stored_and_costs_nothing_unless_it_is_used(motion, tmp_pat
         "motion_input sample[MOTION_CHANNELS];\n"
         "int main(void) { motion_init(&state); motion_step(&state, sample); }\n"
     )
-    run(*AVR_GCC, *STRICT, "main.c", "motion.c", "-o", "main", cwd=tmp_path)
+    run(*AVR_GCC, "-Os", *STRICT, "main.c", "motion.c", "-o", "main", cwd=tmp_path)
     linked = run("avr-nm", tmp_path / "main")
     assert "motion_step" in linked and not re.search("step_counts|count_gains|range", linked)
 

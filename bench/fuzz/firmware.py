@@ -14,8 +14,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests"))
+from builder import SANITIZERS, sources_of, write_sources  # noqa: E402
 from circuits import random_case  # noqa: E402
-from generated import SANITIZERS, sources_of, write_sources  # noqa: E402
 from graphs import FAMILIES, as_model  # noqa: E402
 from matchers import random_matcher  # noqa: E402
 
