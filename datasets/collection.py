@@ -120,10 +120,11 @@ def _label(
         return
     files = [each.file for each in bare]
     if len(recordings) == 1 and str(origin) == str(files[0]):
-        # One file has a class only where its name or its folder's is one of the model's.
+        # One file has a class only if asked, or where its name or its folder's is the model's.
         place = PurePosixPath(origin.absolute().parent.name, origin.name)
         [name] = places.classes_by_place([replace(files[0], place=place)], reading)
-        if label_key(name) in map(label_key, reading.classes or ()):
+        is_asked = reading.label == "file" and reading.classes is None
+        if is_asked or label_key(name) in map(label_key, reading.classes or ()):
             bare[0].labels = bare[0].throughout(name)
         return
     for each, name in zip(bare, places.classes_by_place(files, reading), strict=True):

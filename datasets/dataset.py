@@ -115,7 +115,8 @@ class Dataset:
     def required_labels(self) -> Sequence[str]:
         if self.labels is None:
             raise DataError(
-                f"{self.origin}: the cases have no labels; add y, a `label` column or --label"
+                f"{self.origin}: the cases have no labels; add a `label` column, or y in an .npz; "
+                "--label names another column, and --label file takes a table's own name"
             )
         return self.labels
 

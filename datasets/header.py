@@ -43,6 +43,6 @@ class Header:
         place = self.find(name)
         if place is None:
             shown = ", ".join(self.names[:12])
-            has = shown if self.named else f"{len(self.names)} columns and no header"
+            has = shown if self.named else f"{len(self.names)} columns and no header; add one"
             raise DataError(f"{self.file}: there is no column {name!r}; it has {has}")
         return place

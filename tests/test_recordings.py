@@ -413,3 +413,17 @@ def test_the_public_recordings_read_as_they_are(public_data):
     log = load(folder / "serial_log/putty.csv")
     assert (lengths(log), log.channels) == ([9, 59], 4)
     assert "dropped 2 row(s), lines 2, 71" in log.notes[0]
+
+
+def test_one_file_is_a_class_only_if_asked(tmp_path):
+    path = write(tmp_path, "tap.csv", GESTURES)
+    assert load(path, Reading(label="file")).labels == ["tap"] * 3
+    with pytest.raises(DataError, match="--label file takes"):
+        load(path).required_labels()
+
+
+def test_a_preset_never_turns_a_recogniser_into_a_classifier_of_cut_cases(tmp_path):
+    for name in ("tap", "wave"):
+        write(tmp_path / "data", f"{name}.csv", GESTURES)
+    with pytest.raises(spikec.ModelError, match=r"a recogniser of events.*--mode cases"):
+        spikec.train(tmp_path / "data", tmp_path / "model.onnx", preset="small")

@@ -70,9 +70,12 @@ def task_of(
 ) -> StreamTask | None:
     if isinstance(background, str) and background in data.classes():
         background = [background]  # a class may have commas in its name
-    task = stream_task(data, mode or (preset and "cases"), listed(background), window)
+    task = stream_task(data, mode, listed(background), window)
     if task and preset:
-        raise ModelError(f"--preset is for cut cases, not for --mode {mode}")
+        raise ModelError(
+            f"--preset shapes a classifier of cut cases, but this would be a recogniser of {task}; "
+            "leave it out, or pass --mode cases"
+        )
     if len(data.classes()) < 2 and (task is None or task.lasting):
         raise DataError(
             f"{data.origin}: every case is {data.classes()[0]!r}; training needs two classes"
