@@ -50,6 +50,7 @@ class Manifest:
     learning: dict[str, Any] | None = None
     store: str | None = None
     named_store: str | None = None
+    named_packed: bool | None = None
     built_from: str | None = None
     flash_bytes: int | None = None
     ram_bytes: int | None = None

@@ -40,6 +40,7 @@ class Sources:
     board: Board
     name: str
     named_store: str | None = None  # the user's --store
+    named_packed: bool | None = None  # and --packed or --no-packed
     sensor: Sensor | None = None
 
     @property

@@ -29,6 +29,7 @@ class Update:
             asdict(learning) if learning else None,
             str(store) if store else None,
             sources.named_store,
+            sources.named_packed,
         )
         with exclusive(folder) if folder.exists() else nullcontext():
             self._survey()

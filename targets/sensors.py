@@ -53,6 +53,6 @@ def sensor_in(folder: Path, board: Board) -> Sensor | None:
 def require_arduino(board: Board) -> None:
     if board.platform != "atmelavr":
         raise ProjectError(
-            f"{SENSOR_HEADER} is for an Arduino, which {board.id} is not; compile into a folder "
-            "without it, and fill in the application's sample_sensor"
+            f"the sensor's driver, {SENSOR_HEADER}, is for an Arduino, which {board.id} is not; "
+            "there, use a project without it, and fill in the application's sample_sensor"
         )

@@ -197,3 +197,16 @@ def test_firmware_that_cannot_learn_says_so(tmp_path):
     project = built(tmp_path, *random_case(9, 0, 3), "native", build=False, learning=False).project
     with pytest.raises(spikec.ProjectError, match="cannot learn"):
         spikec.verify(project, learn=tmp_path / "data.npz")
+
+
+def test_compile_says_how_it_learns_and_keeps_the_width_that_was_asked_for(tmp_path):
+    def compiled(model=None, **options):
+        return built(
+            tmp_path, model or random_case(9, 0, 3)[0], [[0]], "uno", build=False, **options
+        )
+
+    assert compiled().learning_bits == 16
+    assert [compiled(packed=True).learning_bits, compiled().learning_bits] == [12, 12]
+    assert [compiled(packed=False).learning_bits, compiled().learning_bits] == [16, 16]
+    assert compiled(learning=False).learning_bits is None
+    assert "learning is lost at a reset" in str(compiled(true_model()))

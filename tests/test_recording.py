@@ -261,3 +261,10 @@ def test_each_command_knows_the_other_sketch(rig, capture, recogniser, tmp_path,
         pytest.raises(spikec.DataError, match="flash the sketch of `spikec sensor`"),
     ):
         spikec.record("punch", tmp_path, port=port)
+
+
+@pytest.mark.parametrize("name", ["sensor", "Wire"])
+def test_a_model_whose_header_would_hide_the_drivers_is_refused(name, motion_model, tmp_path):
+    spikec.sensor("mpu6050", tmp_path)
+    with pytest.raises(spikec.ProjectError, match="taken by the sensor's driver; pass another"):
+        spikec.compile(motion_model, tmp_path, board="uno", name=name)

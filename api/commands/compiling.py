@@ -25,6 +25,7 @@ class Compilation(Report):
 
     `model_ram_bytes` is state plus stack. What needs a build is None without one. A matcher can
     learn `capacity` prototypes, and `saveable` is how many its `store` can hold safely.
+    An HMM that learns does so in weights of `learning_bits`.
     A neuron network has an `estimate` of its cost, and with a sample rate a `rate_verdict`.
     """
 
@@ -35,6 +36,7 @@ class Compilation(Report):
     capacity: int | None = None
     saveable: int | None = None
     store: str | None = None
+    learning_bits: int | None = None
     firmware: Path | None = None
     application: Path | None = None
     model_flash_bytes: int | None = None
@@ -57,7 +59,8 @@ class Compilation(Report):
         rows: list[tuple[str, object]] = [
             ("board", self.board),
             ("library", self.library),
-            ("store", self.store),
+            ("store", self.store or (self.learning_bits and "none; learning is lost at a reset")),
+            ("bits a learned weight", self.learning_bits),
             ("prototypes that it can learn", self.capacity),
             ("prototypes that it can save", self.saveable),
         ]
@@ -122,13 +125,14 @@ def compile(
         capacity=capacity, retire=retire, log=log, learning=learning, packed=packed, store=store
     )
     sources = sources_for(model_file.load(model), board, name, format, options, folder)
-    library = sources.library
+    library, learns = sources.library, sources.library.learning
     report = Compilation(
         board=sources.board.id if board else None,
         name=name,
         project=folder,
         library=folder / {"platformio": f"lib/{name}", "arduino": f"{name}.zip", "c": ""}[format],
-        capacity=library.learning.capacity if library.learning and library.kind == "rank" else None,
+        capacity=learns.capacity if learns and library.kind == "rank" else None,
+        learning_bits=(12 if learns.packed else 16) if learns and learns.enabled else None,
         saveable=library.saveable,
         store=str(library.store) if library.store else None,
     )
