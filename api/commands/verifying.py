@@ -70,8 +70,8 @@ class Rig:
             if link.identity != identity(model, board, project.learning):
                 remedy = "run `spikec flash --test`" if port else "compile again"
                 raise ProjectError(
-                    f"{port or project.folder}: its firmware is from another model, board or "
-                    f"options; {remedy}"
+                    f"{port or self.firmware or project.folder}: its firmware is from another "
+                    f"model, board or options than the project's; {remedy}"
                 )
             with progress(f"Verifying on {board.id}") as show:
                 report = run(link, show)
