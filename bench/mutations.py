@@ -52,7 +52,9 @@ WATCHES = {
     ),
     "spk_rank_avr.h": Watch(RANK, "matchers and avr", ("avr",)),
     "spk_rank_dsp.h": Watch(RANK, "matchers and m4", ("m4",)),
-    "spk_rank*": Watch((*RANK, "c_api"), "matchers or nan", ("host", "avr", "m4")),
+    "spk_rank*": Watch(
+        ("kernels", *RANK, "c_api"), "limits or matchers or nan", ("host", "avr", "m4")
+    ),
     "*_avr.h": Watch(NETWORK, f"avr and {EXACT}", ("avr",)),
     "*_dsp.h": Watch(NETWORK, f"m4 and {EXACT}", ("m4",)),
     "*_thumb*.h": Watch(NETWORK, f"(m0plus or m3) and {EXACT}", ("m0plus", "m3")),

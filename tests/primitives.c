@@ -2,6 +2,7 @@
  * Writes the line of the first check that fails, or 0. */
 #include "spikec_board.h"
 #include "spk_input.h"
+#include "spk_rank.h"
 #include "spk_readout.h"
 #include "spk_windows.h"
 
@@ -116,10 +117,23 @@ static int lists(void) {
     return 0;
 }
 
+/* Whatever lies behind a matcher's `places`, the sensor past the last is ignored. */
+static int sensors(void) {
+    static volatile uint8_t past_the_last = 2;
+    uint8_t places[] = {SPK_NOT_YET, SPK_NOT_YET, SPK_NOT_YET};
+    spk_rank_now now = {0};
+    const spk_rank matcher = {.sensors = 2, .now = &now, .places = places};
+    spk_rank_spike(&matcher, past_the_last);
+    CHECK(now.spikes == 0 && places[2] == SPK_NOT_YET);
+    return 0;
+}
+
 int ENTRY(void) {
+    static int (*const checks[])(void) = {sums, products, confidences, floats, lists, sensors};
     int line = 0;
-    (void)((line = sums()) || (line = products()) || (line = confidences()) || (line = floats()) ||
-           (line = lists()));
+    EACH(c, checks) {
+        line = line != 0 ? line : checks[c]();
+    }
     board_write((uint8_t)line);
     board_flush();
     return board_read();
