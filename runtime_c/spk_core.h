@@ -7,6 +7,12 @@
 #include <stdint.h>
 #include <string.h>
 
+/* GCC's loop optimiser may build an address on a base of zero. Version 12 then takes it for a null
+ * access, ignores what follows and drops calls to the function. This turns that inference off. */
+#if defined(__GNUC__) && __GNUC__ >= 12 && defined(__OPTIMIZE__) && !defined(__clang__)
+#pragma GCC optimize("no-delete-null-pointer-checks")
+#endif
+
 /* Kernels take their shapes as constants. Inlining is what specialises them, even at -Os. Without
  * optimisation it would only copy every option's code to every caller. */
 #if defined(__GNUC__) && defined(__OPTIMIZE__)

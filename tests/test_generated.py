@@ -73,3 +73,8 @@ def test_models_of_each_kind_share_a_program_and_a_fault_in_one_is_its_own(tmp_p
 def test_a_matcher_that_avr_gcc_is_apt_to_miscompile(tmp_path):
     """Its classes' sizes are read in a loop that GCC 5.4 gets wrong at -O2 in another form."""
     assert first_fault("avr", [58], tmp_path, "-O2") is None
+
+
+def test_a_pool_whose_call_gcc_12_is_apt_to_drop(tmp_path):
+    """The loop optimiser gives its reads a base of zero; see `spk_core.h`."""
+    assert first_fault("m3", [243], tmp_path, "-O2") is None
