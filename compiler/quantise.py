@@ -108,9 +108,9 @@ def _rounded(values: Array | float) -> Array:
     return np.asarray(np.rint(np.clip(values, -(2.0**40), 2.0**40)), np.int64)
 
 
-def _largest(values: Array, if_zero: float = 1.0) -> float:
+def _largest(values: Array | float, if_zero: float = 1.0) -> float:
     """The largest magnitude, as a number to divide by."""
-    return float(np.abs(values).max()) or if_zero
+    return max(float(np.abs(values).max()) or if_zero, _NEGLIGIBLE)
 
 
 def _weight_max(feed: ir.Connection, wide: bool) -> int:
@@ -132,7 +132,7 @@ def _pool_growth(graph: Graph, node: Node) -> int:
 def _target(graph: Graph, node: ir.Neurons, peak: float, recipe: Recipe) -> float:
     """The largest scale that suits the population's state, and that its weights can reach."""
     threshold = 0.0 if node.threshold is None else float(node.threshold.max())
-    scale = STATE_MAX / ((peak + threshold) or 1)
+    scale = STATE_MAX / _largest(peak + threshold)
     if node.threshold is None:
         scale /= _HEADROOM * _pool_growth(graph, node)
     else:
@@ -148,6 +148,8 @@ def _target(graph: Graph, node: ir.Neurons, peak: float, recipe: Recipe) -> floa
         if isinstance(feed, ir.Connection) and graph.signal_into(feed) is not Signal.VALUES:
             heaviest = GAIN_MAX * _weight_max(feed, node.name in recipe.wide)
             scale = min(scale, heaviest / _largest(feed.weights, _NEGLIGIBLE))
+    if scale < _NEGLIGIBLE:
+        raise _out_of_range(node)
     return scale
 
 

@@ -28,7 +28,7 @@ class Rules:
         field: str,
         shapes: list[tuple[int, ...]],
         integers: tuple[int, int] | None,
-        floats: tuple[float, float] = (-np.inf, np.inf),
+        floats: tuple[float, float] = (-1e38, 1e38),  # the model file's graph runs in float32
     ) -> None:
         """Checks a field's shape and range, if the node has that field.
 

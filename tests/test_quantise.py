@@ -4,6 +4,7 @@ A threshold is 1 unless a test says otherwise, so its integer is the population'
 """
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -452,6 +453,20 @@ def test_a_threshold_of_under_16_counts_is_refused():
     ):
         with pytest.raises(ModelError, match=TOO_FAR_APART):
             integers(graph)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("source", [spikes, values])
+@pytest.mark.parametrize("options", [{"threshold": 1e-29}, {"threshold": 1e29}, COUNTING, SILENT])
+def test_numbers_at_the_ends_of_the_floats_are_quantised_or_refused(source, options):
+    outcomes = set()
+    for weight, bias, peak in product((5e-324, 1e-29, 1.0, 1e29, 1e38, 1e308), repeat=3):
+        try:
+            integers(network(source(), dense(weight, bias=[bias]), **options), THRIFTY, peak)
+            outcomes.add("quantised")
+        except ModelError:
+            outcomes.add("refused")
+    assert outcomes == {"quantised", "refused"}
 
 
 def test_a_voltage_that_would_need_a_shift_to_the_left_is_refused():
