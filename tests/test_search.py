@@ -1,6 +1,7 @@
 """`train --search`: its budgets, its choice, and a study that outlives and joins runs."""
 
 import math
+import resource
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -74,6 +75,22 @@ def test_another_file_is_not_taken_for_a_study(tmp_path):
     with pytest.raises(spikec.ModelError, match="notes: cannot open the study: file is not a"):
         searching(tmp_path / "notes", 1)
     assert (tmp_path / "notes").read_text().startswith("my notes")
+
+
+def test_a_study_that_cannot_be_written_says_so_and_resumes(tmp_path):
+    def filling_the_disk(design):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1, limits[1]))
+        return by_size(design)
+
+    limits, later = resource.getrlimit(resource.RLIMIT_FSIZE), []
+    searching(tmp_path / "s", 2)
+    try:
+        with pytest.raises(spikec.ModelError, match="s: cannot write to the study: disk I/O error"):
+            searching(tmp_path / "s", 3, filling_the_disk)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    searching(tmp_path / "s", 3, lambda design: later.append(design) or by_size(design))
+    assert len(later) == 1
 
 
 def test_the_saved_model_costs_what_the_search_said(tmp_path, monkeypatch):

@@ -2,14 +2,14 @@
 
 import math
 import warnings
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import optuna
 from filelock import FileLock
-from optuna.exceptions import ExperimentalWarning
+from optuna.exceptions import ExperimentalWarning, StorageInternalError
 from optuna.trial import TrialState
 from sqlalchemy import URL
 from sqlalchemy.exc import SQLAlchemyError
@@ -61,7 +61,21 @@ def search(
     The first is `usual`. `measure` raises a FitError for a design that the board has no room for.
     """
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study, space = _opened(storage, name), ranges(usual)
+    with _naming_faults(storage, "open", ImportError):  # of the database's driver
+        study = _opened(storage, name)
+    with _naming_faults(storage, "write to"):
+        return _filled(study, usual, measure, max_cost, trials, progress)
+
+
+def _filled(
+    study: optuna.Study,
+    usual: AnyDesign,
+    measure: Callable[[AnyDesign], Measurement],
+    max_cost: float,
+    trials: int,
+    progress: Progress,
+) -> list[Candidate]:
+    space = ranges(usual)
     first = {key: settings_of(usual)[key] for key in space}
 
     def finished() -> list[optuna.trial.FrozenTrial]:
@@ -106,23 +120,33 @@ def chosen(front: list[Candidate]) -> Candidate | None:
     return next((each for each in allowed if each.score >= allowed[-1].score - _AS_GOOD), None)
 
 
+def _is_url(storage: str | Path) -> bool:
+    return "://" in str(storage)
+
+
+@contextmanager
+def _naming_faults(storage: str | Path, action: str, *others: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except (SQLAlchemyError, StorageInternalError, *others) as error:
+        fault = error.__cause__ if isinstance(error, StorageInternalError) else error
+        # A URL may hold a password.
+        place, cause = "--study" if _is_url(storage) else storage, getattr(fault, "orig", fault)
+        raise ModelError(f"{place}: cannot {action} the study: {cause}") from error
+
+
 def _opened(storage: str | Path, name: str) -> optuna.Study:
     """`storage` is a database's URL, or the path of an SQLite file."""
-    is_url, path = "://" in str(storage), Path(storage)
+    is_url, path = _is_url(storage), Path(storage)
     with ExitStack() as held:
         if not is_url:
             path.parent.mkdir(parents=True, exist_ok=True)
             # Two runs would both make the tables.
             held.enter_context(FileLock(f"{path}.lock"))
         url = URL.create("sqlite", database=str(path)).render_as_string()
-        try:
-            return optuna.create_study(
-                storage=str(storage) if is_url else url,
-                study_name=name,
-                directions=["maximize", "minimize"],
-                load_if_exists=True,
-            )
-        except (SQLAlchemyError, ImportError) as error:
-            # A URL may hold a password.
-            place, cause = "--study" if is_url else path, getattr(error, "orig", error)
-            raise ModelError(f"{place}: cannot open the study: {cause}") from error
+        return optuna.create_study(
+            storage=str(storage) if is_url else url,
+            study_name=name,
+            directions=["maximize", "minimize"],
+            load_if_exists=True,
+        )
