@@ -126,9 +126,10 @@ def _is_url(storage: str | Path) -> bool:
 
 @contextmanager
 def _naming_faults(storage: str | Path, action: str, *others: type[Exception]) -> Iterator[None]:
+    faults: tuple[type[Exception], ...] = (SQLAlchemyError, StorageInternalError, *others)
     try:
         yield
-    except (SQLAlchemyError, StorageInternalError, *others) as error:
+    except faults as error:
         fault = error.__cause__ if isinstance(error, StorageInternalError) else error
         # A URL may hold a password.
         place, cause = "--study" if _is_url(storage) else storage, getattr(fault, "orig", fault)
