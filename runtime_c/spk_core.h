@@ -11,6 +11,11 @@
  * access, ignores what follows and drops calls to the function. This turns that inference off. */
 #if defined(__GNUC__) && __GNUC__ >= 12 && defined(__OPTIMIZE__) && !defined(__clang__)
 #pragma GCC optimize("no-delete-null-pointer-checks")
+/* The pragma brings back an analysis of registers that GCC leaves off for Thumb-1, where it errs.
+ */
+#if defined(__thumb__) && !defined(__thumb2__)
+#pragma GCC optimize("no-ipa-ra")
+#endif
 #endif
 
 /* Kernels take their shapes as constants. Inlining is what specialises them, even at -Os. Without

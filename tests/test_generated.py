@@ -78,3 +78,8 @@ def test_a_matcher_that_avr_gcc_is_apt_to_miscompile(tmp_path):
 def test_a_pool_whose_call_gcc_12_is_apt_to_drop(tmp_path):
     """The loop optimiser gives its reads a base of zero; see `spk_core.h`."""
     assert first_fault("m3", [243], tmp_path, "-O2") is None
+
+
+def test_a_call_that_overwrites_a_register_as_it_returns_on_an_m0plus(tmp_path):
+    """GCC misses that if a pragma brings `-fipa-ra` back; see `spk_core.h`."""
+    assert first_fault("m0plus", [163], tmp_path, "-Os") is None
