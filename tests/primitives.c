@@ -1,9 +1,11 @@
 /* The kernels' arithmetic at limits that no short case reaches, against 64-bit arithmetic.
  * Writes the line of the first check that fails, or 0. */
 #include "spikec_board.h"
+#include "spk_hmm.h"
 #include "spk_input.h"
 #include "spk_rank.h"
 #include "spk_readout.h"
+#include "spk_sleep.h"
 #include "spk_windows.h"
 
 #define SATURABLE 0x7fff7fff
@@ -128,8 +130,36 @@ static int sensors(void) {
     return 0;
 }
 
+static int jumps(void) {
+    static const uint16_t rows[] SPK_FLASH = {255, 256, 257, 258, 0x8080, 0xff00, 0xffff};
+    EACH(r, rows) {
+        EACH(s, states) {
+            int16_t cell = states[s];
+            const spk_neurons neurons = spk_population(&cell, 1);
+            spk_jump(&neurons, rows + r);
+            CHECK(cell == (int64_t)states[s] * spk_flash_u16(rows + r) >> 16);
+        }
+    }
+    return 0;
+}
+
+/* With no fractions in the table, each halving of the mass is one bit. */
+static int surprises(void) {
+    static const uint16_t halvings[32] SPK_FLASH = {0};
+    uint16_t now[SPK_HMM_BEFORE + SPK_HMM_MASS + 1] = {0};
+    int32_t evidence = 1;
+    const spk_hmm net = {.now = now, .halvings = halvings, .evidence = &evidence};
+    now[SPK_HMM_BEFORE] = 0x8000;
+    for (unsigned bits = 0; bits != 16; bits++) {
+        now[SPK_HMM_MASS] = (uint16_t)(0x8000u >> bits);
+        CHECK(spk_hmm_surprise(&net) == (bits == 0 ? 0 : bits * SPK_HMM_BIT - 1));
+    }
+    return 0;
+}
+
 int ENTRY(void) {
-    static int (*const checks[])(void) = {sums, products, confidences, floats, lists, sensors};
+    static int (*const checks[])(void) = {sums,  products, confidences, floats,
+                                          lists, sensors,  jumps,       surprises};
     int line = 0;
     EACH(c, checks) {
         line = line != 0 ? line : checks[c]();
