@@ -94,7 +94,8 @@ static inline spk_record spk_newest_record(const spikec_storage *storage) {
             if (!record.found || (address != start && record.sequence != next)) {
                 break;
             }
-            if (!newest.found || (uint16_t)(record.sequence - newest.sequence - 1u) < 0x7FFFu) {
+            const uint16_t ahead = (uint16_t)(record.sequence - newest.sequence);
+            if (!newest.found || (ahead != 0 && ahead < 0x8000u)) {
                 newest = record;
             }
             next = (uint16_t)(record.sequence + 1u);
