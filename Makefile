@@ -45,9 +45,9 @@ setup: .venv/installed
 # What only the tests of exported libraries need.
 test-tools:
 	@command -v cmake >/dev/null && command -v arduino-builder >/dev/null && \
-		command -v riscv64-unknown-elf-gcc >/dev/null || { \
+		command -v clang >/dev/null && command -v riscv64-unknown-elf-gcc >/dev/null || { \
 		$(APT) update; $(APT) install --yes --no-install-recommends \
-		cmake arduino-builder gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf; }
+		cmake arduino-builder clang gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf; }
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \

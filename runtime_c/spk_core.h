@@ -52,9 +52,10 @@
 #define SPK_DSP 0
 #endif
 
-/* Cortex-M cores without DSP instructions: M0+ and M3. */
+/* Cortex-M cores without DSP instructions: M0+ and M3. Their assembly needs all eight low
+ * registers, and Clang keeps one for a frame pointer. */
 #if SPK_TUNED && !SPK_DSP && defined(__thumb__) && defined(__ARM_ARCH_PROFILE) &&                  \
-    __ARM_ARCH_PROFILE == 'M' && !defined(__ARMEB__)
+    __ARM_ARCH_PROFILE == 'M' && !defined(__ARMEB__) && !defined(__clang__)
 #define SPK_THUMB 1
 #else
 #define SPK_THUMB 0

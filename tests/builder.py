@@ -115,6 +115,10 @@ class Builder:
         }[board.platform]
         return (f"{self.tools}gcc", "-pipe", *machine, f"-I{self.folder / 'board'}")
 
+    @property
+    def model_compiler(self):
+        return self.gcc
+
     @cached_property
     def support(self):
         """Objects that every program links."""
@@ -155,7 +159,8 @@ class Builder:
 
     def objects(self, sources, level):
         _, harness = self.support, self.harness(sources)
-        call(*self.gcc, *STRICT_C, level, "-c", f"{sources.name}.c", folder=harness.parent)
+        command = (*self.model_compiler, *STRICT_C, level, "-c", f"{sources.name}.c")
+        call(*command, folder=harness.parent)
         return [harness, harness.with_name(f"{sources.name}.o")]
 
     def instead_of(self, sources, program):
@@ -211,6 +216,17 @@ class Builder:
                 except ToolError as error:
                     fault, device = error, stack.close()
                 yield sources.name, fault and str(fault)
+
+
+class ClangBuilder(Builder):
+    """For a Cortex-M: Clang compiles the models, with GCC's C library and its size of enums."""
+
+    @cached_property
+    def model_compiler(self):
+        gcc, *flags = self.gcc
+        listed = subprocess.check_output([gcc, "-M", "-xc", "-"], input=b"#include <string.h>")
+        headers = Path(listed.split()[1].decode()).parent
+        return ("clang", "--target=arm-none-eabi", "-fshort-enums", f"-isystem{headers}", *flags)
 
 
 def choose_from_menu(device, place):

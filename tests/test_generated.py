@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from batches import Batch
-from builder import CORES, Builder
+from builder import CORES, Builder, ClangBuilder
 from generated import random_sources
 
 # Of the first 170 networks, these reach the most lines and assembly variants of the kernels, the
@@ -51,6 +51,13 @@ def test_hmms_match_the_reference(core, tmp_path):
 )
 def test_networks_match_at_other_levels(core, level, tmp_path):
     assert first_fault(core, (62, 3, 111, 4), tmp_path, level) is None
+
+
+@pytest.mark.parametrize("core", ["m0plus", "m3", "m4"])
+def test_models_that_clang_compiles_match_the_reference(core, tmp_path):
+    models = [random_sources(seed, CORES[core]) for seed in (62, 3, 8, 9)]
+    faults = dict(ClangBuilder(CORES[core], tmp_path).faults(models, "-Os"))
+    assert list(faults.values()) == [None] * 4
 
 
 def test_models_of_each_kind_share_a_program_and_a_fault_in_one_is_its_own(tmp_path):
