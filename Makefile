@@ -1,5 +1,5 @@
 # Each target first sets up what it needs, which on Debian or Ubuntu is everything.
-PYTHON ?= python3
+PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
 APT = $$([ $$(id -u) = 0 ] || echo sudo) env DEBIAN_FRONTEND=noninteractive apt-get
 C_SOURCES = $(shell find runtime_c targets tests bench -name '*.[ch]' -o -name '*.cpp')
@@ -49,9 +49,9 @@ test-tools:
 		$(APT) update; $(APT) install --yes --no-install-recommends \
 		cmake arduino-builder clang gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf; }
 
-.venv/installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
-		"spikec needs Python 3.11 or later; name one, as in: make PYTHON=python3.11")'
+.venv/installed: pyproject.toml constraints.txt .python-version
+	@command -v $(PYTHON) >/dev/null || { \
+		echo "spikec needs $(PYTHON); install it, or name it: make PYTHON=PATH" >&2; false; }
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { \
 		$(APT) update; $(APT) install --yes $(notdir $(PYTHON))-venv; }
 	$(PYTHON) -m venv .venv

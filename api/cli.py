@@ -41,7 +41,7 @@ Baud = Annotated[int, typer.Option(help="The serial port's speed.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 
-def _show(report: "Report", as_json: bool) -> NoReturn:
+def _show(report: Report, as_json: bool) -> NoReturn:
     print(report.to_json() if as_json else report)
     raise typer.Exit(report.exit_status)
 

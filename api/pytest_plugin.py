@@ -51,7 +51,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 @pytest.fixture(scope="session")
-def _spikec_renode() -> Iterator["SharedRenode"]:
+def _spikec_renode() -> Iterator[SharedRenode]:
     from spikec.renode.device import SharedRenode
 
     with closing(SharedRenode()) as renode:
@@ -60,8 +60,8 @@ def _spikec_renode() -> Iterator["SharedRenode"]:
 
 @pytest.fixture
 def spikec_device(
-    request: pytest.FixtureRequest, tmp_path: Path, _spikec_renode: "SharedRenode"
-) -> "DeviceUnderTest":
+    request: pytest.FixtureRequest, tmp_path: Path, _spikec_renode: SharedRenode
+) -> DeviceUnderTest:
     """The marked model, compiled for one board; or a project that is already compiled."""
     from spikec.commands.compiling import compile
     from spikec.commands.devices import open_device

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import norse.torch as norse
 import numpy as np
 import snntorch as snn
 import torch
@@ -22,6 +21,9 @@ from torch import Tensor, nn
 
 import spikec
 from spikec.commands.reporting import percent, table
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+from loaded_norse import norse
 
 STEPS, EPOCHS, VERIFIED_CASES = 16, 25, 4
 BOARD = "nucleo_f411re"

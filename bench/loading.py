@@ -26,7 +26,9 @@ def time_of_day(row: int) -> str:
 
 
 def plotted(row: int, values: str) -> str:
-    return " ".join(map("{}:{}".format, HEADER.split(","), plain(row, values).split(",")))
+    return " ".join(
+        map("{}:{}".format, HEADER.split(","), plain(row, values).split(","), strict=False)
+    )
 
 
 # Each form's header, and its line from a row's number and values.

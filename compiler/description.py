@@ -22,7 +22,7 @@ def span(values: Array) -> str:
 
 def describe(model: Model) -> list[str]:
     """Dynamics are the float form's, and widths the integer form's."""
-    return list(map(_described, model.floats.nodes, model.integers.nodes))
+    return list(map(_described, model.floats.nodes, model.integers.nodes, strict=True))
 
 
 def _described(node: Node, integer: Node) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -322,7 +322,6 @@ NODE_TYPES: tuple[type[Node], ...] = (
     Recogniser,
 )
 SAMPLES = "samples"
-NodeType = TypeVar("NodeType", bound=Node)
 
 
 @dataclass(frozen=True, eq=False)
@@ -339,7 +338,7 @@ class Graph:
     def __getitem__(self, name: str) -> Node:
         return self._by_name[name]
 
-    def of_type(self, kind: type[NodeType]) -> list[NodeType]:
+    def of_type[NodeType: Node](self, kind: type[NodeType]) -> list[NodeType]:
         return [node for node in self.nodes if isinstance(node, kind)]
 
     @property

@@ -30,7 +30,7 @@ def cut(found: Recordings, base: Dataset, reading: Reading) -> Dataset:
             )
         cases += [each.values[start:stop] for start, stop in pairwise([*starts, len(each.values)])]
         groups = [None] * len(starts) if each.groups is None else each.groups[starts].tolist()
-        sources += map(Source, [name] * len(starts), starts, groups)
+        sources += map(Source, [name] * len(starts), starts, groups, strict=True)
         if each.labels is not None:
             labels += list(each.labels if reading.layout is Layout.STEPS else each.labels[starts])
     data = replace(base, cases=cases, labels=labels or None, sources=sources)

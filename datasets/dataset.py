@@ -83,10 +83,10 @@ class Dataset:
             found.setdefault(self.source(index).recording, []).append(index)
         return sorted(found.values())
 
-    def subset(self, indices: Iterable[int]) -> "Dataset":
+    def subset(self, indices: Iterable[int]) -> Dataset:
         return self.stretches((index, 0, len(self.cases[index])) for index in indices)
 
-    def stretches(self, spans: Iterable[tuple[int, int, int]]) -> "Dataset":
+    def stretches(self, spans: Iterable[tuple[int, int, int]]) -> Dataset:
         """New cases, each a case's index and the start and stop of its samples. Not for STEPS."""
         cases, labels, sources = [], [], []
         for index, start, stop in spans:
@@ -96,7 +96,7 @@ class Dataset:
             sources.append(Source(recording, offset + start, group))
         return replace(self, cases=cases, labels=labels if self.labels else None, sources=sources)
 
-    def laid_out(self, layout: Layout) -> "Dataset":
+    def laid_out(self, layout: Layout) -> Dataset:
         """From a label a series. As a row, a series of one channel is that many sensors."""
         if layout is Layout.STEPS and self.labels is not None:
             pairs = zip(self.labels, self.cases, strict=True)

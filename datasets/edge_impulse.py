@@ -45,7 +45,7 @@ def _expecting(file: File, what: str) -> Iterator[None]:
         raise DataError(
             f"{file}: line {error.lineno}: {error.msg}; is it cut short, or not UTF-8?"
         ) from error
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError):
+    except LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError:
         raise DataError(f"{file}: this is not {what}; export it again") from None
 
 

@@ -2,11 +2,9 @@
 
 from collections import deque
 from collections.abc import Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
-
-Item = TypeVar("Item")
 
 LONGEST_SECONDS = 10
 # Time passes in blocks, and a block's activity is how far each channel ranged in it.
@@ -19,14 +17,14 @@ _QUIET_PERCENTILE = 20
 _FAR_UNDER, _WELL_UNDER, _BLOCKS_WELL_UNDER = 20, 5, 15
 
 
-class Cut(NamedTuple, Generic[Item]):
+class Cut[Item](NamedTuple):
     """`is_whole` is false for a movement that would not end."""
 
     items: list[Item]
     is_whole: bool
 
 
-class MotionTrigger(Generic[Item]):
+class MotionTrigger[Item]:
     """A case starts a little before activity exceeds `threshold` times the noise of late, and ends
     a little after it has faded, or after `length` samples. The next needs stillness first.
 
@@ -61,7 +59,7 @@ class MotionTrigger(Generic[Item]):
             return None
         activity, self._block = np.ptp(self._block, axis=0), [values]
         if not self.is_moving:
-            self._noise.append(activity)
+            self._noise.append(activity.tolist())
         noise = np.percentile(self._noise, _QUIET_PERCENTILE, axis=0)
         level = float((activity / np.maximum(noise, self._resolution)).max())
         if self.is_moving:

@@ -61,7 +61,7 @@ def _names(files: Sequence[File]) -> list[str]:
 def _without_take_numbers(names: list[str]) -> list[str]:
     """punch_1, punch_2 and wave_1 are two classes; gesture_1 and gesture_2 are two as well."""
     short = [_TAKE_NUMBER.sub("", name) for name in names]
-    all_numbered = all(map(str.__ne__, short, names))
+    all_numbered = all(map(str.__ne__, short, names, strict=True))
     return short if all_numbered and 1 < len(set(short)) < len(set(names)) else names
 
 

@@ -35,7 +35,7 @@ def rejoined(data: Dataset) -> list[Stream]:
     streams = []
     for indices in data.recordings():
         ends = np.cumsum([len(data.cases[index]) for index in indices]).tolist()
-        occurrences = list(map(Occurrence, indices, [0, *ends], ends))
+        occurrences = list(map(Occurrence, indices, [0, *ends[:-1]], ends, strict=True))
         samples = np.concatenate([data.cases[index] for index in indices])
         streams.append(Stream(*data.source(indices[0])[:2], samples, occurrences))
     return streams

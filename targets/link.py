@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple, dataclass
 from enum import IntEnum
-from typing import TypeVar
 
 import numpy as np
 
@@ -22,7 +21,6 @@ _SYNC = b"\xa5"
 _ATTEMPTS = 4
 _LATE_ANSWERS = 200
 _LONGEST_REPLY = 1 << 26
-Result = TypeVar("Result")
 
 
 class Command(IntEnum):
@@ -94,7 +92,7 @@ class Link:
     def trace(self) -> Array:
         return np.frombuffer(self._ask(Command.TRACE), "<u2")
 
-    def retrying(self, work: Callable[[], Result]) -> Result:
+    def retrying[Result](self, work: Callable[[], Result]) -> Result:
         """Does `work`, which must start from a known state, again after noise or a reset."""
         for _ in range(_ATTEMPTS - 1):
             try:

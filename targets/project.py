@@ -61,7 +61,7 @@ class Manifest:
     def generated_folders(self) -> tuple[str, ...]:
         return f"lib/{self.name}", BOARD_LIBRARY, TEST_FIRMWARE
 
-    def built(self, sources: Mapping[str, bytes], size: Footprint) -> "Manifest":
+    def built(self, sources: Mapping[str, bytes], size: Footprint) -> Manifest:
         built_from = sources_digest(sources)
         return replace(
             self, built_from=built_from, flash_bytes=size.flash_bytes, ram_bytes=size.ram_bytes
@@ -77,7 +77,7 @@ class Project:
     manifest: Manifest
 
     @classmethod
-    def open(cls, folder: Path) -> "Project":
+    def open(cls, folder: Path) -> Project:
         settle(folder)
         path = folder / MANIFEST
         if not path.is_file():

@@ -146,7 +146,7 @@ def _linked(
         capacity=max(2 * channels + 8, 64 if core == "avr" else 4096),
     )
     sources["rig.c"] = _SERVER.format(
-        callers="".join(map(_caller, numbers, takes_events)),
+        callers="".join(map(_caller, numbers, takes_events, strict=False)),
         traces=" ".join(
             f"case {n}: m{n}_trace(&state->m{n}, visit, context); break;" for n in numbers
         ),

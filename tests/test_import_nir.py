@@ -3,7 +3,6 @@
 from itertools import pairwise
 
 import nir
-import norse.torch as norse
 import numpy as np
 import pytest
 import sinabs.layers as sinabs_layers
@@ -24,6 +23,7 @@ from frameworks import (
     threaded,
     two_layers,
 )
+from loaded_norse import norse
 from rockpool.nn.combinators import Sequential as RockpoolSequential
 from rockpool.nn.modules import ExpSynTorch, LIFTorch, LinearTorch
 from rockpool.nn.modules.torch.nir import to_nir as rockpool_to_nir

@@ -2,7 +2,6 @@
 
 # ruff: noqa: F811  (an imported fixture is also an argument)
 
-import norse.torch as norse
 import numpy as np
 import pytest
 import snntorch as snn
@@ -22,6 +21,7 @@ from frameworks import (
     threaded,
     two_layers,
 )
+from loaded_norse import norse
 from norse.torch.functional.reset import reset_subtract
 from spikingjelly.activation_based import functional, layer, neuron
 from torch import nn

@@ -38,7 +38,11 @@ def assert_samples(data, expected):
 
 
 def plotted(line, form="{}:{}", between=","):
-    return between.join(map(form.format, HEADER.split(","), line.split(","))) if line else ""
+    return (
+        between.join(map(form.format, HEADER.split(","), line.split(","), strict=False))
+        if line
+        else ""
+    )
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ def test_a_folder_has_a_file_a_class_with_columns_matched_by_name(tmp_path):
         ("a,b\n1,\n2,\n3,\n5,6\n", "line 2, column 'b' is empty"),
         ("a,b\n1,(2.5)\n4,(3.5)\n", r"line 2, column 'b' holds '\(2.5\)'"),
         ("a;b\n1;1\xa0018,5\n4;1\xa0013,5\n", "line 2, column 'b' holds '1"),
-        pytest.param(CLEAN.replace("20", "9" * 400), "over 300 digits", id="endless number"),
+        pytest.param(CLEAN.replace("20", "9" * 400), "line 2.*not a finite", id="endless number"),
         ("a,b,label\n", "no rows of numbers"),
         ("a,A,label\n1,2,x\n", "two columns are named"),
         ("1;10 1:5.0 2:6\n2;10 1:5.5 2:", "line 2 is not `label 1:value"),

@@ -167,16 +167,16 @@ class _Counting(torch.autograd.Function):
 
 def counted_spikes(drive: Tensor, decay: float, most: int) -> Tensor:
     """V = decay * V + drive; each whole 1 in V, up to `most`, leaves it as a spike."""
-    return cast(Tensor, _Counting.apply(drive, decay, most))  # type: ignore[no-untyped-call]
+    return cast(Tensor, _Counting.apply(drive, decay, most))
 
 
 def srm_spikes(drive: Tensor, decays: tuple[float, float, float], sharpness: float) -> Tensor:
     """Equation 9 with its filters moved to the neurons; `decays` are alpha, beta and gamma."""
     rates = torch.tensor(decays, dtype=drive.dtype)
-    return cast(Tensor, _Srm.apply(drive, rates, sharpness))  # type: ignore[no-untyped-call]
+    return cast(Tensor, _Srm.apply(drive, rates, sharpness))
 
 
 def cuba_spikes(drive: Tensor, decays: Tensor, sharpness: float) -> Tensor:
     """V = decay * V + drive; above 1 the neuron fires and V becomes 0."""
     rates = decays.to(drive.dtype)
-    return cast(Tensor, _Cuba.apply(drive, rates, sharpness))  # type: ignore[no-untyped-call]
+    return cast(Tensor, _Cuba.apply(drive, rates, sharpness))

@@ -91,7 +91,7 @@ def _filled(
                 study.sampler = optuna.samplers.PartialFixedSampler(first, study.sampler)
         try:
             found = measure(with_settings(usual, suggested(trial, space)))
-        except (FitError, ModelError):
+        except FitError, ModelError:
             study.tell(trial, [0, math.inf])
         else:
             trial.set_user_attr("measurement", asdict(found))

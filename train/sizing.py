@@ -1,7 +1,6 @@
 """Picks, before any training, the first network that a board has room for."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,15 +14,13 @@ from spikec.targets.kinds import library_for
 from spikec.targets.library import Options
 from spikec.targets.project_files import Sources
 
-Candidate = TypeVar("Candidate")
-
 
 def require_fit(model: Model, board: Board) -> None:
     library = library_for(model, board, "model", Options())
     require_room_for_firmware(Sources(model, library, board, "model"))
 
 
-def first_that_fits(
+def first_that_fits[Candidate](
     candidates: Iterable[Candidate], graph_of: Callable[[Candidate], Graph], board: Board | None
 ) -> Candidate:
     """Training changes no size, so what cannot be compiled is refused before it starts."""

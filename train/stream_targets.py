@@ -24,7 +24,7 @@ class Targets:
     due: Tensor
     named: Tensor
 
-    def __getitem__(self, scenes: Tensor) -> "Targets":
+    def __getitem__(self, scenes: Tensor) -> Targets:
         return Targets(self.allowed[scenes], self.due[scenes], self.named[scenes])
 
 

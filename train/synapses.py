@@ -53,5 +53,5 @@ def weighted(spikes: Tensor, weight: Tensor) -> Tensor:
         fired = _rows(spikes) != 0
         if np.count_nonzero(fired) <= _MOST_FIRING * fired.size:
             places = np.flatnonzero(fired)
-            return cast(Tensor, _Events.apply(spikes, weight, places))  # type: ignore[no-untyped-call]
+            return cast(Tensor, _Events.apply(spikes, weight, places))
     return spikes @ weight

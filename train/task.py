@@ -18,7 +18,7 @@ class Task:
     classes: int
 
     @classmethod
-    def of(cls, data: Dataset) -> "Task":
+    def of(cls, data: Dataset) -> Task:
         names = data.classes()
         cases = [torch.tensor(case, dtype=torch.float32) for case in data.cases]
         return cls(cases, torch.from_numpy(data.class_indices(names)).long(), len(names))
@@ -32,6 +32,6 @@ class Task:
         """The median case's number of samples."""
         return statistics.median_high(map(len, self.cases))
 
-    def part(self, chosen: Tensor) -> "Task":
+    def part(self, chosen: Tensor) -> Task:
         cases = [self.cases[index] for index in chosen.tolist()]
         return replace(self, cases=cases, targets=self.targets[chosen])

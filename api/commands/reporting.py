@@ -35,7 +35,7 @@ def table(rows: Sequence[Sequence[object]]) -> str:
     """Aligned columns. Counts get thousands separators, and None is a dash."""
     cells = [[cell(value) for value in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells)
 
 
 def facts(rows: Rows) -> str:

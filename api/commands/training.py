@@ -39,7 +39,7 @@ class TrainedModel(NewModel):
     accuracy_training: float | None
     validation: Validation | None
     validation_group: Validation | None
-    search: "Search | None"
+    search: Search | None
 
     def __str__(self) -> str:
         return (f"{self.search}\n\n" if self.search else "") + super().__str__()

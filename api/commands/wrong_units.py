@@ -51,7 +51,7 @@ def unit_warnings(model: Model, cases: Sequence[Array], *, faint: bool = True) -
         f", but was {span(node.low[channel], node.high[channel])} in training: "
         + (_offset(node, channel, low[channel], high[channel]) or _scaling(model, channel, factor))
         + ("" if is_far[channel] else ", unless nothing here moves it")
-        for channel, factor in zip(suspects, factors, strict=False)
+        for channel, factor in zip(suspects.tolist(), factors, strict=False)
     ]
     others = len(suspects) - len(lines)
     return lines + [f"{others} more channel(s) are as far off"] * (others > 0)

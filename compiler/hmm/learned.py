@@ -35,7 +35,7 @@ def learned_size(node: WinnerTakeAll, packed: bool) -> int:
     return layout(node.size, node.inputs, node.moves, packed).itemsize
 
 
-def to_bytes(state: "State", packed: bool) -> bytes:
+def to_bytes(state: State, packed: bool) -> bytes:
     states, inputs = state.weights.shape
     record = np.zeros((), layout(states, inputs, len(state.transitions), packed))
     for field in ("bias", "unit_counts", "row_counts", "transitions"):
@@ -60,7 +60,7 @@ def _parts(node: WinnerTakeAll, data: bytes) -> dict[str, Array]:
     return parts | {"weights": high.T << 8 | low[:, : node.inputs]}
 
 
-def restore(state: "State", node: WinnerTakeAll, data: bytes) -> None:
+def restore(state: State, node: WinnerTakeAll, data: bytes) -> None:
     parts = _parts(node, data)
     state.now[-1] = parts.pop("age")
     for field, values in parts.items():

@@ -5,7 +5,7 @@ ever wraps a sum: they only let it use SIMD.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numba
 import numpy as np
@@ -20,10 +20,8 @@ DITHER_STRIDE = 157
 # The places in `State.now`. The class holds SHARE of the belief, whose sum is MASS.
 CLASS, SHARE, MASS, SURPRISE, RANDOM, MOVE, LEARNING, AGE = range(8)
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Calls and reference counts would take most of the time; these functions allocate nothing."""
     return cast(Function, numba.njit(cache=True, _nrt=False, forceinline=True)(function))
 

@@ -24,7 +24,7 @@ Sizes = int | Sequence[int] | Array
 
 @dataclass(frozen=True, eq=False)
 class Pooled:
-    of: "Flow"
+    of: Flow
     maximum: bool
     window: tuple[Axis, Axis]
 
@@ -33,7 +33,7 @@ class Pooled:
 class Relay:
     """A flow that has to be worked out and stored before the next layer can read it."""
 
-    of: "Flow"
+    of: Flow
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class Flow:
     bias: Array
 
     @staticmethod
-    def of(source: str | Pooled | Relay, shape: Shape) -> "Flow":
+    def of(source: str | Pooled | Relay, shape: Shape) -> Flow:
         size = _size(shape)
         return Flow(shape, (Term(source, np.ones(size)),), np.zeros(size))
 
@@ -113,22 +113,22 @@ class Flow:
             shapes = f"{list(array.shape)} for an input of {list(self.shape)}"
             raise ModelError(f"has a parameter of shape {shapes}") from None
 
-    def reshaped(self, shape: Shape) -> "Flow":
+    def reshaped(self, shape: Shape) -> Flow:
         if math.prod(shape) != self.size or min(shape, default=1) < 1:
             raise ModelError(f"takes the shape {list(shape)}, but gets {list(self.shape)}")
         return replace(self, shape=shape)
 
-    def relayed(self) -> "Flow":
+    def relayed(self) -> Flow:
         return Flow.of(Relay(self), self.shape)
 
-    def delayed(self, steps: int) -> "Flow":
+    def delayed(self, steps: int) -> Flow:
         """Delays the sources; the bias is there from the first step."""
         return replace(self, terms=tuple(replace(t, delay=t.delay + steps) for t in self.terms))
 
-    def offset(self, bias: Array | float) -> "Flow":
+    def offset(self, bias: Array | float) -> Flow:
         return replace(self, bias=self.bias + self.each(bias))
 
-    def plus(self, other: "Flow") -> "Flow":
+    def plus(self, other: Flow) -> Flow:
         terms: dict[object, Term] = {}
         for term in (*self.terms, *other.reshaped(self.shape).terms):
             key = term.source, term.delay, term.window, term.weights.shape
@@ -138,7 +138,7 @@ class Flow:
             raise ModelError(f"adds up more than {_MAX_TERMS} sources and delays")
         return Flow(self.shape, tuple(terms.values()), self.bias + other.bias)
 
-    def scaled(self, factor: Array | float) -> "Flow":
+    def scaled(self, factor: Array | float) -> Flow:
         factors, terms = self.each(factor), []
         for term in self.terms:
             by_column = per_channel(factors, term.weights.shape[-1])
@@ -147,7 +147,7 @@ class Flow:
             terms.append(replace(term, weights=term.weights * by_column))
         return Flow(self.shape, tuple(terms), self.bias * factors)
 
-    def times(self, matrix: Array) -> "Flow":
+    def times(self, matrix: Array) -> Flow:
         """`matrix` is inputs x outputs."""
         if matrix.ndim != 2 or len(matrix) != self.size:
             shapes = f"{list(matrix.shape[::-1])} for an input of {list(self.shape)}"
@@ -164,7 +164,7 @@ class Flow:
         )
         return Flow(shape, tuple(terms), self.bias @ matrix)
 
-    def picked(self, elements: Array, places: Array, size: int) -> "Flow":
+    def picked(self, elements: Array, places: Array, size: int) -> Flow:
         """A flow of `size` that holds these `elements` at those `places`, and 0 elsewhere."""
         _require_room(self.size * size)
         matrix = np.zeros((self.size, size))
@@ -179,7 +179,7 @@ class Flow:
         padding: Sizes | str,
         dilation: Sizes,
         groups: int,
-    ) -> "Flow":
+    ) -> Flow:
         """As PyTorch's convolution in one or two dimensions, with its order of `weights`."""
         dimensions = weights.ndim - 2
         if dimensions not in (1, 2) or not weights.size or groups < 1 or len(weights) % groups:
@@ -211,7 +211,7 @@ class Flow:
 
     def pooled(
         self, kind: str, dimensions: int, kernel: Sizes, stride: Sizes, padding: Sizes
-    ) -> "Flow":
+    ) -> Flow:
         """`kind` is "sum", "average" or "max". An average counts the padding as zeros."""
         channels, window = self._window(dimensions, kernel, stride, padding)
         shape = (channels, *(axis.outputs for axis in window[-dimensions:]))

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from spikec.compiler.ir import Array, Reset, Timing
 # As a source of a flow. No population has this name.
 INPUT = "<input>"
 Parameter = Array | float
-Choice = TypeVar("Choice", bound=StrEnum)
 
 
 class Encoding(StrEnum):
@@ -38,7 +36,7 @@ class Scoring(StrEnum):
     MEMBRANE_LAST = "membrane_last"
 
 
-def chosen(kind: type[Choice], value: str, what: str) -> Choice:
+def chosen[Choice: StrEnum](kind: type[Choice], value: str, what: str) -> Choice:
     try:
         return kind(value.lower())
     except ValueError:

@@ -128,7 +128,7 @@ class NeuronModule:
     kind: str
 
     @staticmethod
-    def of(module: nn.Module) -> "NeuronModule | None":
+    def of(module: nn.Module) -> NeuronModule | None:
         """None for a module that is no neuron."""
         lineage = _lineage(module)
         known = next((name for name in lineage if name in _KNOWN), None)

@@ -52,7 +52,7 @@ class Learned:
         return bytes([len(self.prototypes), *flags]) + b"".join(records)
 
     @classmethod
-    def from_bytes(cls, node: RankMatcher, data: bytes) -> "Learned":
+    def from_bytes(cls, node: RankMatcher, data: bytes) -> Learned:
         if not data or len(data) != learned_bytes(node, data[0]):
             raise ModelError("what the device has learned does not fit this model")
         records = np.frombuffer(data[1 + node.size :], np.uint8).reshape(-1, node.sensors + 4)

@@ -181,6 +181,6 @@ def _comes_in_bursts(
     if is_gap.sum() < 10:
         return False
     mean = float(np.mean(steps[steps >= 0]))
-    return 8 * is_gap.sum() > len(steps) or bool(
+    return 8 * int(is_gap.sum()) > len(steps) or bool(
         unit and stated and 0.9 < mean * unit * stated < 1.1
     )

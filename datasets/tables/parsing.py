@@ -55,10 +55,6 @@ def read_table(file: File, text_columns: Collection[str] = ()) -> Table:
             return parser.table()
         except (csv.Error, pd.errors.ParserError) as error:
             raise DataError(f"{file}: this is not a table ({str(error).strip()})") from error
-        except OverflowError as error:  # pandas reads whole numbers exactly, however long
-            raise DataError(
-                f"{file}: a number has over 300 digits; are separators missing?"
-            ) from error
 
 
 def _blocks(file: File, stream: IO[str]) -> Iterator[list[str]]:

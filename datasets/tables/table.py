@@ -24,7 +24,7 @@ class Column:
     words: Names | None = None
 
     @staticmethod
-    def of_cells(cells: Names, decimal_commas: bool = False, verbatim: bool = False) -> "Column":
+    def of_cells(cells: Names, decimal_commas: bool = False, verbatim: bool = False) -> Column:
         """`verbatim` keeps the text of numbers too."""
         written = cells
         if _MINUS in "".join(cells):
@@ -37,7 +37,7 @@ class Column:
         return Column(numbers, words)
 
     @staticmethod
-    def joined(parts: Sequence["Column"]) -> "Column":
+    def joined(parts: Sequence[Column]) -> Column:
         numbers = np.concatenate([part.numbers for part in parts])
         if all(part.words is None for part in parts):
             return Column(numbers)

@@ -76,6 +76,7 @@ def made_up(model: Model) -> Dataset:
     node, steps = measured_input(graph), 1 if graph.steps_per_sample > 1 else 30
     length = 1 if kind_of(graph) == "rank" else steps * graph.samples_per_step
     noise = random.random((8, length, graph.input.size))
+    cases: Array
     if isinstance(graph.input, OrderInput):
         cases = noise.argsort(-1)
     else:
