@@ -31,8 +31,8 @@ lint: .venv/installed
 	rm -rf build/lint
 	$(BIN)/python -c 'import setuptools; setuptools.setup()' --quiet build_py --build-lib build/lint
 	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
-		--cache-dir ../../.mypy_cache spikec
-	cd build/lint && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+		--cache-dir ../../.mypy_cache --num-workers auto spikec
+	cd build/lint && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 
 format: .venv/installed
 	$(BIN)/ruff format .

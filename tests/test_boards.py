@@ -50,7 +50,7 @@ PAINTING = """
 """
 
 
-@pytest.mark.parametrize("kind", ["srm", "rank", "hmm"])
+@pytest.mark.parametrize("kind", ["srm", "rank", pytest.param("hmm", marks=pytest.mark.long)])
 @pytest.mark.parametrize("board", EMULATED)
 def test_each_kind_matches_the_one_reference_within_its_stack_bound(
     board, kind, models, tmp_path, monkeypatch

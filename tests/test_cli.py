@@ -71,6 +71,7 @@ def test_a_failure_gets_one_line_and_loses_nothing(command, status, cause, works
     assert snapshot(workshop) == before
 
 
+@pytest.mark.long
 def test_train_and_eval_need_no_tools_and_repeat_by_seed(motion_model, motions, tmp_path):
     bare, model = {"PATH": "", "SPIKEC_HOME": str(tmp_path)}, tmp_path / "model.onnx"
     options = ("--preset", "layered", "--rate", 10)

@@ -44,6 +44,7 @@ def test_a_model_that_does_not_fit_is_refused(board, inputs, size, memory, avail
     assert not (tmp_path / "project").exists()
 
 
+@pytest.mark.long
 def test_a_mega_reaches_weights_beyond_64_kb(tmp_path):
     """Arrays of 80 and 68 KB, with wide and narrow indices, and a readout behind them."""
     random, one = np.random.default_rng(0), np.array(1)

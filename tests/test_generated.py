@@ -26,8 +26,19 @@ def first_fault(core, seeds, folder, level=None):
     return next(Batch(core, seeds, folder).faults(level), None)
 
 
-@pytest.mark.parametrize("seeds", SEEDS, ids=range(len(SEEDS)))
-@pytest.mark.parametrize("core", CORES)
+@pytest.mark.parametrize(
+    ("core", "seeds"),
+    [
+        pytest.param(
+            core,
+            seeds,
+            id=f"{core}-{place}",
+            marks=pytest.mark.long if place and core != "host" else (),
+        )
+        for core in CORES
+        for place, seeds in enumerate(SEEDS)
+    ],
+)
 def test_networks_match_the_reference(core, seeds, tmp_path):
     assert first_fault(core, seeds, tmp_path) is None
 
@@ -47,7 +58,11 @@ def test_hmms_match_the_reference(core, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("core", "level"), [*((core, "-O2") for core in CORES if core != "host"), ("avr", "-O0")]
+    ("core", "level"),
+    [
+        *((core, "-O2") for core in CORES if core != "host"),
+        pytest.param("avr", "-O0", marks=pytest.mark.long),
+    ],
 )
 def test_networks_match_at_other_levels(core, level, tmp_path):
     assert first_fault(core, (62, 3, 111, 4), tmp_path, level) is None

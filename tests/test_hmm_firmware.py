@@ -54,6 +54,7 @@ def test_firmware_is_bit_exact(board, shape, options, tmp_path):
     assert (report.steps, report.learning_steps) == (150, 0 if options is FROZEN else 150)
 
 
+@pytest.mark.long
 def test_the_benchmark_network_learns_on_an_uno_within_its_cycles(tmp_path):
     random = np.random.default_rng(0)
     spikes = observe(walk(CHAIN, 1200, random), NOISY, random)

@@ -270,6 +270,7 @@ def test_every_lif_graph_of_the_paper_imports_and_two_give_the_recorded_spikes(
 
 @pytest.mark.parametrize("form", ["", "_subgraph"])
 @pytest.mark.parametrize("network", ["bias_zero", "noBias_subtract"])
+@pytest.mark.long
 def test_the_braille_networks(network, form, public_data, tmp_path):
     folder, reset = public_data / "nir" / "braille", network.split("_")[1]
     file, sample = folder / f"braille_noDelay_{network}{form}.nir", folder / "test_sample0.npz"

@@ -11,6 +11,7 @@ BENCH = runpy.run_path(str(Path(__file__).parents[1] / "bench" / "imports.py"))
 
 
 @pytest.mark.parametrize("task", [task for task in BENCH["TASKS"] if "rate" not in task])
+@pytest.mark.long
 def test_integers_lose_at_most_a_point_on_digits(task, tmp_path):
     accuracy, imported = BENCH["digits_model"](BENCH["TASKS"][task], tmp_path, seed=0, epochs=8)
     scored = spikec.eval(imported.model, tmp_path / "test.npz")
@@ -21,6 +22,7 @@ def test_integers_lose_at_most_a_point_on_digits(task, tmp_path):
     assert spikec.verify(project, tmp_path / "few.npz").mismatches == 0
 
 
+@pytest.mark.long
 def test_nine_thousand_neurons_for_an_event_camera_fit_a_nucleo_and_verify(tmp_path):
     imported = BENCH["event_camera_model"](tmp_path, seed=0)
     assert sum(imported.neurons) == 8970

@@ -151,6 +151,7 @@ def test_channels_of_mere_noise_do_not_make_rest_quieter_than_it_is():
         assert (noise > 0.007).all() and (noise < 0.02).all()
 
 
+@pytest.mark.long
 def test_a_sole_gesture_is_told_from_rest_and_validated_on_a_stream(gestures, tmp_path):
     (tmp_path / "data").mkdir()
     shutil.copy(gestures / "data/punch.csv", tmp_path / "data")

@@ -72,6 +72,7 @@ def test_what_cannot_fit_is_refused_before_training(motions, tmp_path):
         spikec.train(motions, tmp_path / "model.onnx", preset="paper", board="uno")
 
 
+@pytest.mark.long
 def test_articulary_words_on_an_uno(public_data, tmp_path):
     stem = public_data / "uea" / "ArticularyWordRecognition" / "ArticularyWordRecognition"
     model = spikec.train(

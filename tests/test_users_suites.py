@@ -43,6 +43,7 @@ def with_a_changed_weight(example):
     return folder
 
 
+@pytest.mark.long
 def test_the_pytest_suite(example):
     def suite(*options):
         command = [sys.executable, "-m", "pytest", "--junitxml=junit.xml", *options]
@@ -58,6 +59,7 @@ def test_the_pytest_suite(example):
     assert "layer layer1, neuron 4: the current is" in said
 
 
+@pytest.mark.long
 def test_the_robot_suites(example):
     """The two suites called motion.robot must both count."""
     changed = with_a_changed_weight(example)

@@ -99,6 +99,7 @@ def test_the_timer_counts_exactly(board, motion_model, motions, tmp_path):
 
 
 @pytest.mark.parametrize("board", EMULATED)
+@pytest.mark.long
 def test_a_sleeping_layer_costs_under_a_twentieth_of_an_awake_one(board, tmp_path):
     """The sleeper's cost here includes the call, the input and the readout."""
     nodes = (
