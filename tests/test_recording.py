@@ -7,7 +7,9 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -19,6 +21,7 @@ from sensor_rig import COUNTS_A_UNIT, Rig, motion
 import spikec
 from spikec.compiler import model_file
 from spikec.datasets import live, load
+from spikec.datasets.appending import GrowingTable
 from spikec.datasets.motion_trigger import MotionTrigger
 from spikec.targets.board_table import BOARDS
 from spikec.targets.device import piped_device
@@ -268,3 +271,39 @@ def test_a_model_whose_header_would_hide_the_drivers_is_refused(name, motion_mod
     spikec.sensor("mpu6050", tmp_path)
     with pytest.raises(spikec.ProjectError, match="taken by the sensor's driver; pass another"):
         spikec.compile(motion_model, tmp_path, board="uno", name=name)
+
+
+def test_a_failed_write_leaves_only_whole_cases_and_names_no_lost_file(tmp_path):
+    table = GrowingTable(tmp_path, "up", ["x"])
+
+    def append_to_a_full_disk():
+        with mock.patch("os.fsync", side_effect=OSError), pytest.raises(OSError):
+            table.append([["9"]], starts_case=True)
+
+    append_to_a_full_disk()
+    assert (table.path, list(tmp_path.iterdir())) == (None, [])
+    table.append([["1"], ["2"]], starts_case=True)
+    append_to_a_full_disk()
+    assert (table.path.read_text(), table.cases) == ('x,label\n1,"up"\n2,"up"\n', 1)
+
+
+def listened_to(lines):
+    with mock.patch.object(live.time, "monotonic", itertools.count(0, 0.125).__next__):
+        return live.LiveSamples("port", iter(lines), None)
+
+
+@pytest.mark.filterwarnings("error")
+def test_noise_on_a_serial_line_gives_no_endless_number_and_takes_no_time():
+    noise = [
+        "9" * 400 + ",1",
+        "1" * 60_000 + "x",
+        "?" + " " * 60_000 + "?",
+        "?" + "\t" * 60_000 + "?",
+    ]
+    start = time.process_time()
+    samples = listened_to([*noise, *["1,2"] * 12])
+    assert [sample.values for sample in samples if sample] == [[1, 2]] * 12
+    assert (samples.dropped, time.process_time() - start < 1) == (4, True)
+    assert listened_to([",".join("1" * width) for width in range(2, 20)]).format.clock is None
+    jumpy = ["ms,x", *(f"{ms},1" for ms in (0, 100, 2, 102, 4, 104, 6, 106, 8)), "1"]
+    assert listened_to(jumpy).format.tick == 100

@@ -1,15 +1,13 @@
-import itertools
+"""Reading recordings as users keep them: logs, folders, exports and archives."""
+
 import json
-import time
 import zipfile
-from unittest import mock
 
 import numpy as np
 import pytest
 
 import spikec
-from spikec.datasets import DataError, Layout, Reading, files, live, load
-from spikec.datasets.appending import GrowingTable
+from spikec.datasets import DataError, Layout, Reading, files, load
 
 SIGNAL = np.random.default_rng(0).integers(-900, 900, (600, 3)) / 100
 ROWS = [",".join(f"{value:.2f}" for value in row) for row in SIGNAL]
@@ -270,42 +268,6 @@ def test_files_of_the_rarer_kind_are_left_out_aloud(tmp_path):
     for name in ("punch.csv", "wave.csv", "twist.json"):
         write(tmp_path, name, GESTURES)
     assert "twist.json: left out, as the data is in .csv files" in load(tmp_path).notes[0]
-
-
-def test_a_failed_write_leaves_only_whole_cases_and_names_no_lost_file(tmp_path):
-    table = GrowingTable(tmp_path, "up", ["x"])
-
-    def append_to_a_full_disk():
-        with mock.patch("os.fsync", side_effect=OSError), pytest.raises(OSError):
-            table.append([["9"]], starts_case=True)
-
-    append_to_a_full_disk()
-    assert (table.path, list(tmp_path.iterdir())) == (None, [])
-    table.append([["1"], ["2"]], starts_case=True)
-    append_to_a_full_disk()
-    assert (table.path.read_text(), table.cases) == ('x,label\n1,"up"\n2,"up"\n', 1)
-
-
-def listened_to(lines):
-    with mock.patch.object(live.time, "monotonic", itertools.count(0, 0.125).__next__):
-        return live.LiveSamples("port", iter(lines), None)
-
-
-@pytest.mark.filterwarnings("error")
-def test_noise_on_a_serial_line_gives_no_endless_number_and_takes_no_time():
-    noise = [
-        "9" * 400 + ",1",
-        "1" * 60_000 + "x",
-        "?" + " " * 60_000 + "?",
-        "?" + "\t" * 60_000 + "?",
-    ]
-    start = time.process_time()
-    samples = listened_to([*noise, *["1,2"] * 12])
-    assert [sample.values for sample in samples if sample] == [[1, 2]] * 12
-    assert (samples.dropped, time.process_time() - start < 1) == (4, True)
-    assert listened_to([",".join("1" * width) for width in range(2, 20)]).format.clock is None
-    jumpy = ["ms,x", *(f"{ms},1" for ms in (0, 100, 2, 102, 4, 104, 6, 106, 8)), "1"]
-    assert listened_to(jumpy).format.tick == 100
 
 
 def edge_impulse_export(folder, suffix, indexed):
